@@ -95,7 +95,7 @@ __global__ void __launch_bounds__(block_threads) max_pool_kernel(MaxPool task, P
     if (HasResidual) add_to(values, unpack<T>(load(task.residual, index)));
 #pragma unroll
     for (int i = 0; i < lanes<T>; ++i) {
-      const bool wins = inside && !(values.at[i] <= best.at[i]);
+      const bool wins = inside && (values.at[i] > best.at[i] || isnan(values.at[i]));
       best.at[i] = wins ? values.at[i] : best.at[i];
       best_product.at[i] = wins ? product.at[i] : best_product.at[i];
       best_place[i] = wins ? place : best_place[i];

@@ -20,6 +20,7 @@ inline const dim3& blockDim = cnnbench::emulator::position.block_size;
 inline const dim3& gridDim = cnnbench::emulator::position.grid_size;
 
 using std::isfinite;
+using std::isnan;
 using std::max;
 using std::min;
 
