@@ -3,6 +3,7 @@
 
 #include "doctor/self_test.h"
 #include "doctor/self_test/on_card.h"
+#include "gpu/runtime/cublas_status.h"
 #include "support/error.h"
 
 namespace cnnbench {
@@ -10,7 +11,7 @@ namespace {
 
 void require_cublas(cublasStatus_t status, const char* call) {
   if (status != CUBLAS_STATUS_SUCCESS)
-    throw Error(fmt::format("{} gave {}", call, cublasGetStatusName(status)));
+    throw Error(fmt::format("{} gave {}", call, gpu::cublas_status_name(status)));
 }
 
 int cublas_property(libraryPropertyType type) {

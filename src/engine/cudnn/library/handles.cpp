@@ -4,6 +4,7 @@
 
 #include <string_view>
 
+#include "gpu/runtime/cublas_status.h"
 #include "support/error.h"
 
 namespace cnnbench::cudnn {
@@ -21,12 +22,7 @@ void check_status(cudnnStatus_t status, const char* call, const char* file, int 
 }
 
 void check_status(cublasStatus_t status, const char* call, const char* file, int line) {
-  if (status == CUBLAS_STATUS_SUCCESS) return;
-#if CUBLAS_VERSION >= 11700
-  fail(call, file, line, cublasGetStatusName(status));
-#else
-  fail(call, file, line, fmt::format("cuBLAS status {}", static_cast<int>(status)));
-#endif
+  if (status != CUBLAS_STATUS_SUCCESS) fail(call, file, line, gpu::cublas_status_name(status));
 }
 
 Handles::Handles() {
