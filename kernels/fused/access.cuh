@@ -1,9 +1,9 @@
 // Memory accesses of up to 16 bytes at a time.
 #pragma once
 
-#include <cstring>
 #include <type_traits>
 
+#include "kernels/bits.cuh"
 #include "kernels/launch.cuh"
 
 namespace cnnbench::kernels::fused {
@@ -26,14 +26,6 @@ using Word = std::conditional_t<
 
 template <class T>
 using Words = Array<Word<sizeof(T)>, sizeof(T) / sizeof(Word<sizeof(T)>)>;
-
-template <class To, class From>
-__device__ __forceinline__ To bits_as(const From& from) {
-  static_assert(sizeof(To) == sizeof(From));
-  To to;
-  memcpy(static_cast<void*>(&to), &from, sizeof(to));
-  return to;
-}
 
 template <class T>
 __device__ __forceinline__ T load_shared(const void* address) {

@@ -4,9 +4,9 @@
 #include <cuda_bf16.h>
 #include <cuda_fp16.h>
 
-#include <cstring>
 #include <type_traits>
 
+#include "kernels/bits.cuh"
 #include "kernels/launch.cuh"
 #include "kernels/layers/tensor.h"
 
@@ -34,13 +34,6 @@ void with_type(Element element, const Function& function) {
   }
 }
 
-template <class To, class From>
-__device__ __forceinline__ To bit_cast(const From& from) {
-  To to;
-  memcpy(static_cast<void*>(&to), &from, sizeof(to));
-  return to;
-}
-
 template <class T>
 __device__ __forceinline__ Floats<T> unpack(const uint4& vector) {
   const unsigned words[4] = {vector.x, vector.y, vector.z, vector.w};
@@ -50,7 +43,7 @@ __device__ __forceinline__ Floats<T> unpack(const uint4& vector) {
     if constexpr (std::is_same_v<T, float>) {
       values.at[i] = __uint_as_float(words[i]);
     } else if constexpr (std::is_same_v<T, __half>) {
-      const float2 pair = __half22float2(bit_cast<__half2>(words[i]));
+      const float2 pair = __half22float2(bits_as<__half2>(words[i]));
       values.at[2 * i] = pair.x;
       values.at[2 * i + 1] = pair.y;
     } else {
@@ -69,9 +62,9 @@ __device__ __forceinline__ uint4 pack(const Floats<T>& values) {
     if constexpr (std::is_same_v<T, float>) {
       words[i] = __float_as_uint(values.at[i]);
     } else if constexpr (std::is_same_v<T, __half>) {
-      words[i] = bit_cast<unsigned>(__floats2half2_rn(values.at[2 * i], values.at[2 * i + 1]));
+      words[i] = bits_as<unsigned>(__floats2half2_rn(values.at[2 * i], values.at[2 * i + 1]));
     } else {
-      words[i] = bit_cast<unsigned>(__floats2bfloat162_rn(values.at[2 * i], values.at[2 * i + 1]));
+      words[i] = bits_as<unsigned>(__floats2bfloat162_rn(values.at[2 * i], values.at[2 * i + 1]));
     }
   }
   return make_uint4(words[0], words[1], words[2], words[3]);

@@ -28,11 +28,7 @@ INSTANTIATE_TEST_SUITE_P(, CudnnOnGpu, testing::ValuesIn(all_precisions),
 double plan_error(const ConvolutionPlan& plan, const Convolution& shape) {
   gpu::MemoryLedger ledger;
   const gpu::Stream stream;
-  const auto bytes = shape.operand_bytes();
-  const std::int64_t total = bytes[0] + bytes[1] + bytes[2];
-  const auto operands_at = [&](std::byte* start) {
-    return Operands{start, start + bytes[0], start + bytes[0] + bytes[1], start + total};
-  };
+  const std::int64_t total = shape.all_operand_bytes();
   const gpu::DeviceBuffer<std::byte> memory(ledger, total + plan.facts().workspace_bytes);
   const auto downloaded = [&] {
     std::vector<std::byte> copy(total);
@@ -42,8 +38,8 @@ double plan_error(const ConvolutionPlan& plan, const Convolution& shape) {
   kernels::layers::fill_random(shape.element(), total / kernels::layers::element_bytes(shape.element()),
                                memory.data(), stream.get());
   std::vector<std::byte> expected = downloaded();
-  convolve_with_loops(shape, operands_at(expected.data()));
-  plan.run(operands_at(memory.data()), stream.get());
+  convolve_with_loops(shape, shape.operands_at(expected.data()));
+  plan.run(shape.operands_at(memory.data()), stream.get());
   std::vector<std::byte> actual = downloaded();
 
   const auto result = [&](const Operands& operands) {
@@ -53,8 +49,8 @@ double plan_error(const ConvolutionPlan& plan, const Convolution& shape) {
       return floats_of(shape.element(), operands.input, shape.input_values());
     return floats_of(kernels::Element::f32, operands.weights, shape.weight_values());
   };
-  const std::vector<float> exact = result(operands_at(expected.data()));
-  const std::vector<float> computed = result(operands_at(actual.data()));
+  const std::vector<float> exact = result(shape.operands_at(expected.data()));
+  const std::vector<float> computed = result(shape.operands_at(actual.data()));
   double error = 0;
   double size = 0;
   for (std::size_t i = 0; i < exact.size(); ++i) {

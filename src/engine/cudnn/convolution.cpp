@@ -12,9 +12,18 @@ std::array<std::int64_t, 3> Convolution::operand_bytes() const {
           round_up(product_values() * bytes, buffer_alignment)};
 }
 
-std::int64_t Convolution::useful_workspace_bytes() const {
+std::int64_t Convolution::all_operand_bytes() const {
   const auto [input, weights, product] = operand_bytes();
-  return (std::int64_t{32} << 20) + 2 * (input + weights + product);
+  return input + weights + product;
+}
+
+Operands Convolution::operands_at(std::byte* start) const {
+  const auto [input, weights, product] = operand_bytes();
+  return {start, start + input, start + input + weights, start + input + weights + product};
+}
+
+std::int64_t Convolution::useful_workspace_bytes() const {
+  return (std::int64_t{32} << 20) + 2 * all_operand_bytes();
 }
 
 std::string Convolution::describe() const {

@@ -5,11 +5,13 @@
 
 #include <array>
 #include <compare>
+#include <cstddef>
 #include <cstdint>
 #include <memory>
 #include <string>
 #include <vector>
 
+#include "gpu/runtime/element.h"
 #include "kernels/layers/tensor.h"
 #include "workload/network.h"
 #include "workload/precision.h"
@@ -23,12 +25,16 @@ constexpr std::int64_t round_up(std::int64_t value, std::int64_t multiple) {
   return (value + multiple - 1) / multiple * multiple;
 }
 
-constexpr kernels::Element element_of(Precision precision) {
-  if (precision == Precision::fp16) return kernels::Element::f16;
-  return precision == Precision::bf16 ? kernels::Element::bf16 : kernels::Element::f32;
-}
-
 enum class Pass { forward, data_gradient, weight_gradient };
+
+// The forward pass overwrites `product`. The other two read its gradient there, and overwrite `input` or
+// `weights` with theirs. A weight gradient is fp32 in every precision.
+struct Operands {
+  void* input = nullptr;
+  void* weights = nullptr;
+  void* product = nullptr;
+  void* workspace = nullptr;
+};
 
 // One pass of a convolution, on NHWC tensors and KRSC weights. A GEMM has a window of 1 and no stride.
 struct Convolution {
@@ -43,7 +49,7 @@ struct Convolution {
   int stride = 1;
   int padding = 0;
 
-  [[nodiscard]] kernels::Element element() const { return element_of(precision); }
+  [[nodiscard]] kernels::Element element() const { return gpu::element_of(precision); }
   [[nodiscard]] bool is_gemm() const { return size == 1 && stride == 1 && padding == 0; }
   [[nodiscard]] int product_height() const { return Window{size, stride, padding}.positions(height); }
   [[nodiscard]] int product_width() const { return Window{size, stride, padding}.positions(width); }
@@ -55,20 +61,14 @@ struct Convolution {
   }
   // Of the input, the weights and the product, each rounded up to `buffer_alignment`.
   [[nodiscard]] std::array<std::int64_t, 3> operand_bytes() const;
+  [[nodiscard]] std::int64_t all_operand_bytes() const;
+  // The three one after the other, and then the workspace.
+  [[nodiscard]] Operands operands_at(std::byte* start) const;
   // Room for transposed copies and for split sums. What asks for more, such as an FFT, never wins.
   [[nodiscard]] std::int64_t useful_workspace_bytes() const;
   [[nodiscard]] std::string describe() const;
 
   auto operator<=>(const Convolution&) const = default;
-};
-
-// The forward pass overwrites `product`. The other two read its gradient there, and overwrite `input` or
-// `weights` with theirs. A weight gradient is fp32 in every precision.
-struct Operands {
-  void* input = nullptr;
-  void* weights = nullptr;
-  void* product = nullptr;
-  void* workspace = nullptr;
 };
 
 // One way to compute a Convolution.

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "engine/cudnn/convolution.h"
+#include "gpu/runtime/element.h"
 
 namespace cnnbench::cudnn {
 
@@ -24,7 +25,7 @@ class NetworkLayout {
   NetworkLayout(const Network& network, Precision precision);
 
   [[nodiscard]] const Network& network() const { return *network_; }
-  [[nodiscard]] kernels::Element element() const { return element_of(precision_); }
+  [[nodiscard]] kernels::Element element() const { return gpu::element_of(precision_); }
   [[nodiscard]] int padded(int channels) const;
 
   // Those that this layer could have, beside none.

@@ -13,8 +13,7 @@
 namespace cnnbench::cudnn {
 
 Operands ConvolutionSearch::random_operands(const Convolution& convolution, std::int64_t workspace_bytes) {
-  const auto [input, weights, product] = convolution.operand_bytes();
-  const std::int64_t tensors = input + weights + product;
+  const std::int64_t tensors = convolution.all_operand_bytes();
   if (memory_.size() < tensors + workspace_bytes) {
     memory_ = {};
     memory_ = {ledger_, tensors + workspace_bytes};
@@ -23,7 +22,7 @@ Operands ConvolutionSearch::random_operands(const Convolution& convolution, std:
   kernels::layers::fill_random(convolution.element(),
                                tensors / kernels::layers::element_bytes(convolution.element()), start,
                                stream_.get());
-  return {start, start + input, start + input + weights, start + tensors};
+  return convolution.operands_at(start);
 }
 
 double ConvolutionSearch::time(const ConvolutionPlan& plan, const Operands& operands, double to_beat) const {

@@ -4,7 +4,9 @@
 #include <numeric>
 
 #include "gpu/peak/load.h"
+#include "gpu/runtime/cublas_status.h"
 #include "gpu/runtime/device.h"
+#include "gpu/runtime/element.h"
 #include "gpu/runtime/memory.h"
 #include "kernels/layers/convert.h"
 
@@ -14,7 +16,7 @@ namespace {
 using kernels::Element;
 
 void require_success(cublasStatus_t status) {
-  if (status != CUBLAS_STATUS_SUCCESS) throw Error("cuBLAS failed with status " + std::to_string(status));
+  if (status != CUBLAS_STATUS_SUCCESS) throw Error("cuBLAS failed: " + cublas_status_name(status));
 }
 
 // Sums are fp32, as in training. On GeForce cards that is half the rate of fp16 sums.
@@ -22,9 +24,7 @@ class GemmLoad final : public Load {
  public:
   GemmLoad(int device, Precision precision, cudaStream_t queue)
       : Load(queue),
-        element_(precision == Precision::tf32   ? Element::f32
-                 : precision == Precision::fp16 ? Element::f16
-                                                : Element::bf16),
+        element_(element_of(precision)),
         side_(side_for(device)),
         matrices_(ledger_, 3 * side_ * row_bytes()),
         widened_(ledger_, side_) {

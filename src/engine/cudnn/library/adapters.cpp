@@ -31,16 +31,11 @@ class WidenedWeightGradient final : public Adapter {
   }
 };
 
-std::int64_t all_operand_bytes(const Convolution& convolution) {
-  const auto [input, weights, product] = convolution.operand_bytes();
-  return input + weights + product;
-}
-
 // The descriptor API has some of its fp32 algorithms only for NCHW.
 class Transposed final : public Adapter {
  public:
   Transposed(std::shared_ptr<const ConvolutionPlan> inner, const Convolution& convolution)
-      : Adapter(std::move(inner), convolution, " in NCHW", all_operand_bytes(convolution)) {}
+      : Adapter(std::move(inner), convolution, " in NCHW", convolution.all_operand_bytes()) {}
 
   void run(const Operands& operands, cudaStream_t stream) const override {
     struct Tensor {
@@ -52,16 +47,13 @@ class Transposed final : public Adapter {
       Pass writer;
     };
     const Convolution& shape = convolution_;
-    const auto [input_bytes, weight_bytes, product_bytes] = shape.operand_bytes();
-    auto* input = static_cast<std::byte*>(operands.workspace);
-    std::byte* weights = input + input_bytes;
-    std::byte* product = weights + weight_bytes;
+    const Operands copies = shape.operands_at(static_cast<std::byte*>(operands.workspace));
     const std::array tensors{
-        Tensor{operands.input, input, shape.images, shape.height * shape.width, shape.channels,
+        Tensor{operands.input, copies.input, shape.images, shape.height * shape.width, shape.channels,
                Pass::data_gradient},
-        Tensor{operands.weights, weights, shape.filters, shape.size * shape.size, shape.channels,
+        Tensor{operands.weights, copies.weights, shape.filters, shape.size * shape.size, shape.channels,
                Pass::weight_gradient},
-        Tensor{operands.product, product, shape.images, shape.product_height() * shape.product_width(),
+        Tensor{operands.product, copies.product, shape.images, shape.product_height() * shape.product_width(),
                shape.filters, Pass::forward}};
 
     for (const Tensor& tensor : tensors) {
@@ -69,7 +61,7 @@ class Transposed final : public Adapter {
       kernels::layers::transpose(static_cast<float*>(tensor.held), tensor.count, tensor.pixels,
                                  tensor.channels, static_cast<float*>(tensor.copy), stream);
     }
-    inner_->run({input, weights, product, product + product_bytes}, stream);
+    inner_->run(copies, stream);
     for (const Tensor& tensor : tensors) {
       if (tensor.writer != shape.pass) continue;
       kernels::layers::transpose(static_cast<float*>(tensor.copy), tensor.count, tensor.channels,
