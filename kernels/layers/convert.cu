@@ -32,23 +32,43 @@ __global__ void indexed_sum_kernel(IndexedSum map, const float* from, void* to) 
 constexpr int tile_side = warp_size;
 constexpr int tile_pitch = tile_side + 1;  // a column then meets every bank
 
-__global__ void transpose_kernel(const float* from, int rows, int columns, float* to) {
+// The strides are from one row to the next.
+__device__ __forceinline__ void transpose_tile(const float* from, int from_stride, int rows, int columns,
+                                               float* to, int to_stride) {
   auto* tile = shared_memory<float>();
-  const std::int64_t matrix = std::int64_t{blockIdx.x} * rows * columns;
   const int top = static_cast<int>(blockIdx.y) * tile_side;
   const int left = static_cast<int>(blockIdx.z) * tile_side;
   const int lane = static_cast<int>(threadIdx.x);
   for (int i = static_cast<int>(threadIdx.y); i < tile_side; i += block_threads / tile_side) {
     if (top + i < rows && left + lane < columns) {
-      tile[i * tile_pitch + lane] = from[matrix + (top + i) * columns + left + lane];
+      tile[i * tile_pitch + lane] = from[(top + i) * from_stride + left + lane];
     }
   }
   __syncthreads();
   for (int i = static_cast<int>(threadIdx.y); i < tile_side; i += block_threads / tile_side) {
     if (left + i < columns && top + lane < rows) {
-      to[matrix + (left + i) * rows + top + lane] = tile[lane * tile_pitch + i];
+      to[(left + i) * to_stride + top + lane] = tile[lane * tile_pitch + i];
     }
   }
+}
+
+__global__ void transpose_kernel(const float* from, int rows, int columns, float* to) {
+  const std::int64_t matrix = std::int64_t{blockIdx.x} * rows * columns;
+  transpose_tile(from + matrix, columns, rows, columns, to + matrix, rows);
+}
+
+__global__ void mirror_filters_kernel(const float* from, int filters, int channels, float* to) {
+  const int taps = static_cast<int>(gridDim.x);
+  const int tap = static_cast<int>(blockIdx.x);
+  transpose_tile(from + tap * channels, taps * channels, filters, channels, to + (taps - 1 - tap) * filters,
+                 taps * filters);
+}
+
+void launch_on_tiles(void (*kernel)(const float*, int, int, float*), const float* from, int matrices,
+                     int rows, int columns, float* to, cudaStream_t stream) {
+  launch(kernel, dim3(matrices, divide_up(rows, tile_side), divide_up(columns, tile_side)),
+         dim3(tile_side, block_threads / tile_side), sizeof(float) * tile_side * tile_pitch, stream, from,
+         rows, columns, to);
 }
 
 template <class T>
@@ -90,9 +110,11 @@ void indexed_sum(const IndexedSum& map, const float* from, Element element, void
 }
 
 void transpose(const float* from, int matrices, int rows, int columns, float* to, cudaStream_t stream) {
-  launch(transpose_kernel, dim3(matrices, divide_up(rows, tile_side), divide_up(columns, tile_side)),
-         dim3(tile_side, block_threads / tile_side), sizeof(float) * tile_side * tile_pitch, stream, from,
-         rows, columns, to);
+  launch_on_tiles(transpose_kernel, from, matrices, rows, columns, to, stream);
+}
+
+void mirror_filters(const float* from, int filters, int taps, int channels, float* to, cudaStream_t stream) {
+  launch_on_tiles(mirror_filters_kernel, from, taps, filters, channels, to, stream);
 }
 
 void fill_random(Element element, std::int64_t count, void* to, cudaStream_t stream) {

@@ -20,6 +20,9 @@ void indexed_sum(const IndexedSum& map, const float* from, Element element, void
 // Turns each of `matrices` fp32 matrices over, as from NHWC to NCHW or back.
 void transpose(const float* from, int matrices, int rows, int columns, float* to, cudaStream_t stream);
 
+// From fp32 weights in KRSC to CRSK, with each window turned half round.
+void mirror_filters(const float* from, int filters, int taps, int channels, float* to, cudaStream_t stream);
+
 // Uniform in ±1, for timing: zeros run faster than real data.
 void fill_random(Element element, std::int64_t count, void* to, cudaStream_t stream);
 

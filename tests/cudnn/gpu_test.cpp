@@ -65,7 +65,7 @@ TEST_P(CudnnOnGpu, EveryPlanOnOfferIsRight) {
   constexpr std::array bounds{2e-5, 2e-3, 1e-3, 8e-3};
   for (const CudnnInterfaces interfaces : {CudnnInterfaces::all, CudnnInterfaces::descriptor_api}) {
     const auto library = nvidia_library(0, interfaces);
-    for (const Window window : {Window{1, 1, 0}, Window{3, 1, 1}, Window{3, 2, 1}}) {
+    for (const Window window : {Window{1, 1, 0}, Window{3, 1, 1}, Window{3, 1, 0}, Window{3, 2, 1}}) {
       for (const Pass pass : {Pass::forward, Pass::data_gradient, Pass::weight_gradient}) {
         const Convolution shape{pass,          GetParam(),    4, 8, 6, 16, 24, window.size,
                                 window.stride, window.padding};

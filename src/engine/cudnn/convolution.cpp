@@ -26,6 +26,18 @@ std::int64_t Convolution::useful_workspace_bytes() const {
   return (std::int64_t{32} << 20) + 2 * all_operand_bytes();
 }
 
+std::optional<Convolution> Convolution::as_forward() const {
+  if (pass != Pass::data_gradient || stride != 1 || padding >= size) return std::nullopt;
+  return Convolution{.precision = precision,
+                     .images = images,
+                     .height = product_height(),
+                     .width = product_width(),
+                     .channels = filters,
+                     .filters = channels,
+                     .size = size,
+                     .padding = size - 1 - padding};
+}
+
 std::string Convolution::describe() const {
   constexpr std::array passes{"forward pass", "data gradient", "weight gradient"};
   return fmt::format("{} {} of {}x{}x{}x{} by {} {}x{} filters at stride {}", precision_name(precision),

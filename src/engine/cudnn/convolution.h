@@ -8,6 +8,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -66,6 +67,8 @@ struct Convolution {
   [[nodiscard]] Operands operands_at(std::byte* start) const;
   // Room for transposed copies and for split sums. What asks for more, such as an FFT, never wins.
   [[nodiscard]] std::int64_t useful_workspace_bytes() const;
+  // The forward pass that gives this data gradient from mirrored filters. A stride leaves it none.
+  [[nodiscard]] std::optional<Convolution> as_forward() const;
   [[nodiscard]] std::string describe() const;
 
   auto operator<=>(const Convolution&) const = default;

@@ -70,6 +70,22 @@ class Transposed final : public Adapter {
   }
 };
 
+class MirroredForward final : public Adapter {
+ public:
+  MirroredForward(std::shared_ptr<const ConvolutionPlan> inner, const Convolution& convolution)
+      : Adapter(std::move(inner), convolution, ", as a forward pass", convolution.operand_bytes()[1]) {}
+
+  void run(const Operands& operands, cudaStream_t stream) const override {
+    const Convolution& shape = convolution_;
+    kernels::layers::mirror_filters(static_cast<float*>(operands.weights), shape.filters,
+                                    shape.size * shape.size, shape.channels,
+                                    static_cast<float*>(operands.workspace), stream);
+    inner_->run({operands.product, operands.workspace, operands.input,
+                 static_cast<std::byte*>(operands.workspace) + shape.operand_bytes()[1]},
+                stream);
+  }
+};
+
 }  // namespace
 
 std::shared_ptr<const ConvolutionPlan> with_fp32_gradient(std::shared_ptr<const ConvolutionPlan> plan,
@@ -82,6 +98,11 @@ std::shared_ptr<const ConvolutionPlan> with_fp32_gradient(std::shared_ptr<const 
 std::shared_ptr<const ConvolutionPlan> with_transposes(std::shared_ptr<const ConvolutionPlan> plan,
                                                        const Convolution& convolution) {
   return std::make_shared<Transposed>(std::move(plan), convolution);
+}
+
+std::shared_ptr<const ConvolutionPlan> with_mirrored_filters(std::shared_ptr<const ConvolutionPlan> plan,
+                                                             const Convolution& convolution) {
+  return std::make_shared<MirroredForward>(std::move(plan), convolution);
 }
 
 }  // namespace cnnbench::cudnn

@@ -13,6 +13,19 @@ class NvidiaLibrary final : public ConvolutionLibrary {
   explicit NvidiaLibrary(CudnnInterfaces interfaces) : interfaces_(interfaces) {}
 
   Plans propose(const Convolution& convolution, const PlanLimits& limits) override {
+    Plans plans = direct_plans(convolution, limits);
+    // Hopper's fastest TF32 products need the summed index innermost, as only a forward pass has it.
+    const std::optional<Convolution> forward = convolution.as_forward();
+    if (!forward || convolution.precision != Precision::tf32) return plans;
+    for (const auto& plan : direct_plans(*forward, limits))
+      plans.push_back(with_mirrored_filters(plan, convolution));
+    return plans;
+  }
+
+  [[nodiscard]] std::int64_t reserved_bytes() const override { return nvidia_library_bytes; }
+
+ private:
+  [[nodiscard]] Plans direct_plans(const Convolution& convolution, const PlanLimits& limits) const {
     const Handles& handles = convolution.pass == Pass::weight_gradient ? side_handles_ : main_handles_;
     Plans plans;
     if (convolution.is_gemm()) plans = cublas_plans(handles, convolution, limits);
@@ -34,9 +47,6 @@ class NvidiaLibrary final : public ConvolutionLibrary {
     return plans;
   }
 
-  [[nodiscard]] std::int64_t reserved_bytes() const override { return nvidia_library_bytes; }
-
- private:
   CudnnInterfaces interfaces_;
   Handles main_handles_;
   Handles side_handles_;

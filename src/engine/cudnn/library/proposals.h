@@ -27,5 +27,8 @@ std::shared_ptr<const ConvolutionPlan> with_fp32_gradient(std::shared_ptr<const 
 // Makes an fp32 plan for NCHW take NHWC operands.
 std::shared_ptr<const ConvolutionPlan> with_transposes(std::shared_ptr<const ConvolutionPlan> plan,
                                                        const Convolution& convolution);
+// Makes a plan for `convolution.as_forward()` give its data gradient. The weights must be stored as fp32.
+std::shared_ptr<const ConvolutionPlan> with_mirrored_filters(std::shared_ptr<const ConvolutionPlan> plan,
+                                                             const Convolution& convolution);
 
 }  // namespace cnnbench::cudnn
