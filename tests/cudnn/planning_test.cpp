@@ -104,14 +104,25 @@ TEST(CudnnMemory, BothResnetsDefaultsInFp32FitAnEightGigabyteCard) {
   }
 }
 
+// PyTorch 2.11's peaks with torch.compile at batch 256, from docs/performance.md.
+TEST(CudnnMemory, TheFastestPlanLeavesRoomForWorkspacesBelowPytorchsPeak) {
+  const auto megabytes = [](const Workload& workload, Precision precision) {
+    const NetworkLayout layout(workload.network, precision);
+    return (Model::bytes(layout) + arena_bytes(layout, 256, {.workspace_bytes = 4 << 20})) >> 20;
+  };
+  EXPECT_LT(megabytes(resnet50_workload(), Precision::bf16), 3321);
+  EXPECT_LT(megabytes(resnet50_workload(), Precision::tf32), 6378);
+  EXPECT_LT(megabytes(resnet50_imagenet_workload(), Precision::bf16), 10570);
+}
+
 TEST(CudnnMemory, SpeedIsGivenUpOnlyAsFarAsNeeded) {
   const Workload workload = resnet50_workload();
   const NetworkLayout layout(workload.network, Precision::fp32);
   EXPECT_TRUE(economy_notes(layout, 256, choose_economy(layout, 256, 80 * gibibyte)).empty());
   const std::int64_t kept = arena_bytes(layout, 256, {.overlap = false, .workspace_bytes = 256 << 20});
-  EXPECT_FALSE(choose_economy(layout, 256, kept).recompute);
+  EXPECT_FALSE(choose_economy(layout, 256, kept).recompute_all);
   const Economy smaller = choose_economy(layout, 256, kept - 1);
-  EXPECT_TRUE(smaller.recompute);
+  EXPECT_TRUE(smaller.recompute_all);
   EXPECT_LT(arena_bytes(layout, 256, smaller), kept);
 }
 
@@ -120,7 +131,7 @@ TEST(CudnnMemory, CnnGivesUpNothingBesideTheDataSetOfAFourGigabyteCard) {
   const NetworkLayout layout(cnn.network, Precision::fp32);
   EXPECT_THAT(economy_notes(layout, cnn.batch, choose_economy(layout, cnn.batch, 600 << 20)),
               testing::IsEmpty());
-  EXPECT_THAT(economy_notes(layout, cnn.batch, {.recompute = true, .workspace_bytes = 32 << 20}),
+  EXPECT_THAT(economy_notes(layout, cnn.batch, {.recompute_all = true, .workspace_bytes = 32 << 20}),
               testing::ElementsAre(testing::HasSubstr("32 MB")));
 }
 

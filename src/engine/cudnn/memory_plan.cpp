@@ -66,9 +66,9 @@ std::span<const Economy> economies() {
       Economy{.workspace_bytes = 1024 * megabyte},
       Economy{.workspace_bytes = 256 * megabyte},
       Economy{.overlap = false, .workspace_bytes = 256 * megabyte},
-      Economy{.recompute = true, .workspace_bytes = 256 * megabyte},
-      Economy{.recompute = true, .overlap = false, .workspace_bytes = 256 * megabyte},
-      Economy{.recompute = true, .overlap = false, .workspace_bytes = 32 * megabyte}};
+      Economy{.recompute_all = true, .workspace_bytes = 256 * megabyte},
+      Economy{.recompute_all = true, .overlap = false, .workspace_bytes = 256 * megabyte},
+      Economy{.recompute_all = true, .overlap = false, .workspace_bytes = 32 * megabyte}};
   return all;
 }
 
@@ -87,10 +87,10 @@ std::vector<std::string> economy_notes(const NetworkLayout& layout, int images, 
   };
   std::vector<std::string> notes;
   if (differs_from({false, economy.overlap, economy.workspace_bytes})) {
-    notes.emplace_back("for lack of memory, normalised activations were recomputed in the backward pass");
+    notes.emplace_back("for lack of memory, all normalised activations were recomputed in the backward pass");
   }
   if (!economy.overlap) notes.emplace_back("for lack of memory, weight gradients were not overlapped");
-  if (differs_from({economy.recompute, economy.overlap, economies().front().workspace_bytes})) {
+  if (differs_from({economy.recompute_all, economy.overlap, economies().front().workspace_bytes})) {
     notes.push_back(fmt::format("for lack of memory, convolutions were held to {} MB of workspace",
                                 economy.workspace_bytes >> 20));
   }

@@ -65,7 +65,7 @@ struct Operation {
 
 // The ways to trade speed for memory.
 struct Economy {
-  bool recompute = false;            // normalised activations, in the backward pass, rather than keep them
+  bool recompute_all = false;        // normalised activations, in the backward pass, not just the first third
   bool overlap = true;               // weight gradients with the rest of the backward pass
   std::int64_t workspace_bytes = 0;  // the most for one convolution
 };

@@ -91,7 +91,25 @@ Buffer ProgramBuilder::product_gradient(int index) {
   return result;
 }
 
+// A weight gradient starts beside what follows it. A norm's backward pass suits it best, since that leaves
+// the multipliers idle. Without one, the data gradient is the only long companion.
 void ProgramBuilder::convolution_gradients(int index, Buffer gradient) {
+  const int input = layer_at(index).input;
+  const bool norm_follows = input != network_input && layer_at(input).norm;
+  if (norm_follows) data_gradient(index, gradient);
+  weight_gradient(index, gradient);
+  if (!norm_follows && input != network_input) data_gradient(index, gradient);
+  if (economy_.overlap) running_weight_gradients_.push_back(index);
+  await_weight_gradients(most_running_weight_gradients - 1);
+}
+
+void ProgramBuilder::data_gradient(int index, Buffer gradient) {
+  const Buffer term = buffer(layout_.convolution(index, Pass::data_gradient, images_).operand_bytes()[0]);
+  convolve(index, Pass::data_gradient, term, saved(index).weights, gradient);
+  add_term(layer_at(index).input, {.buffer = term, .sampling = layout_.gradient_sampling(index)});
+}
+
+void ProgramBuilder::weight_gradient(int index, Buffer gradient) {
   const Layer& layer = layer_at(index);
   Saved& source = saved(layer.input);
   if (source.dropped) {
@@ -103,20 +121,11 @@ void ProgramBuilder::convolution_gradients(int index, Buffer gradient) {
           .factors = source.factors,
           .output = source.output});
   }
-
-  // The weight gradient comes first, to start beside the data gradient, which reads the same tensor.
   Buffer folded = no_buffer;
   if (layout_.fold(index).any()) {
     folded = buffer(layout_.convolution(index, Pass::weight_gradient, 1).operand_bytes()[1]);
   }
   convolve(index, Pass::weight_gradient, source.output, folded, gradient);
-  if (layer.input != network_input) {
-    const Buffer term = buffer(layout_.convolution(index, Pass::data_gradient, images_).operand_bytes()[0]);
-    convolve(index, Pass::data_gradient, term, saved(index).weights, gradient);
-    add_term(layer.input, {.buffer = term, .sampling = layout_.gradient_sampling(index)});
-  }
-  if (economy_.overlap) running_weight_gradients_.push_back(index);
-  await_weight_gradients(most_running_weight_gradients - 1);
 }
 
 void ProgramBuilder::await_weight_gradients(std::size_t left_running) {

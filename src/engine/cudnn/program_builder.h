@@ -35,10 +35,14 @@ class ProgramBuilder {
   void forward(int index);
   void activate(int index);
   [[nodiscard]] bool normalized_by_reader(int index) const;
+  [[nodiscard]] bool is_recomputable(int index) const;
+  [[nodiscard]] bool is_in_first_third(int index) const;
 
   void backward(int index);
   Buffer product_gradient(int index);
   void convolution_gradients(int index, Buffer gradient);
+  void data_gradient(int index, Buffer gradient);
+  void weight_gradient(int index, Buffer gradient);
   Operation sum_of_terms(int index, Action action, bool stored);
   void add_term(int index, Term term);
   void await_weight_gradients(std::size_t left_running);

@@ -34,6 +34,24 @@ bool ProgramBuilder::normalized_by_reader(int index) const {
          layer_at(readers.front()).pooling != Pooling::max;
 }
 
+bool ProgramBuilder::is_recomputable(int index) const {
+  const Layer& layer = layer_at(index);
+  return layer.norm && !layer.residual && layer.pooling == Pooling::none && !normalized_by_reader(index);
+}
+
+// By size. Dropping these makes up for the masks and the gradients, which PyTorch does not hold at its peak.
+// The first layers' are the largest, so they take the fewest launches to recompute.
+bool ProgramBuilder::is_in_first_third(int index) const {
+  std::int64_t before = 0;
+  std::int64_t all = 0;
+  for (int other = 0; other < std::ssize(layout_.network().layers); ++other) {
+    if (!is_recomputable(other)) continue;
+    all += layout_.output(other).image_values();
+    if (other <= index) before = all;
+  }
+  return 3 * before <= all;
+}
+
 void ProgramBuilder::activate(int index) {
   const Layer& layer = layer_at(index);
   const bool pools_max = layer.pooling == Pooling::max;
@@ -69,7 +87,7 @@ void ProgramBuilder::activate(int index) {
   show(index, Signal::output, output);
   if (pools_max) show(index, Signal::winners, own.winners);
   if (!operation.only_for_probe) own.output = output;
-  own.dropped = economy_.recompute && layer.norm && !layer.residual && layer.pooling == Pooling::none;
+  own.dropped = is_recomputable(index) && (economy_.recompute_all || is_in_first_third(index));
 }
 
 }  // namespace cnnbench::cudnn

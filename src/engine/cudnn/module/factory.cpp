@@ -7,7 +7,7 @@ namespace {
 
 class CudnnFactory final : public EngineFactory {
  public:
-  [[nodiscard]] int revision() const override { return 1; }
+  [[nodiscard]] int revision() const override { return 2; }
   [[nodiscard]] bool trains(const Workload& /*workload*/) const override { return true; }
 
   [[nodiscard]] std::vector<Precision> precisions(int device) const override {
