@@ -36,13 +36,21 @@ __device__ __forceinline__ T load_shared(const void* address) {
   return bits_as<T>(words);
 }
 
-// Through the read-only cache, the only one that older cards give to global memory.
-template <class T>
+// What is never read again is the first to leave the L2 cache.
+enum class Reuse { later, never };
+
+// What is reused goes through the read-only cache, the only one that older cards give to global memory.
+template <class T, Reuse ItsReuse = Reuse::later>
 __device__ __forceinline__ T load_global(const void* address, int word_stride = 1) {
   Words<T> words;
 #pragma unroll
   for (unsigned i = 0; i < sizeof(T) / sizeof(words[0]); ++i) {
-    words[i] = __ldg(static_cast<const Word<sizeof(T)>*>(address) + i * word_stride);
+    const auto* word = static_cast<const Word<sizeof(T)>*>(address) + i * word_stride;
+    if constexpr (ItsReuse == Reuse::never) {
+      words[i] = __ldcs(word);
+    } else {
+      words[i] = __ldg(word);
+    }
   }
   return bits_as<T>(words);
 }
@@ -55,9 +63,6 @@ __device__ __forceinline__ void store(void* address, const T& value) {
     static_cast<Word<sizeof(T)>*>(address)[i] = words[i];
 }
 
-// What is never read again is the first to leave the L2 cache.
-enum class Reuse { later, never };
-
 // The first `Threads` threads of a block load consecutive items, with all rounds under way before any is
 // used. Items from `count` on are zero.
 template <class Item, int Threads, int Rounds, Reuse ItemReuse = Reuse::later>
@@ -67,11 +72,7 @@ __device__ __forceinline__ Array<Item, Rounds> load_rounds(const void* source, i
   Array<Item, Rounds> items;
 #pragma unroll
   for (int round = 0; round < Rounds; ++round) {
-    if constexpr (ItemReuse == Reuse::never) {
-      items[round] = round * Threads < left ? __ldcs(own + round * Threads) : Item{};
-    } else {
-      items[round] = round * Threads < left ? load_global<Item>(own + round * Threads) : Item{};
-    }
+    items[round] = round * Threads < left ? load_global<Item, ItemReuse>(own + round * Threads) : Item{};
   }
   return items;
 }

@@ -13,7 +13,7 @@ struct Shared {
   Operand<Format> rows[Images][shared_row];
   float biases[threads];  // from hidden1's column on
 };
-static_assert(sizeof(Shared<Fp32, 16>) <= portable_shared_bytes);
+static_assert(sizeof(Shared<Fp32, 8>) <= portable_shared_bytes);
 
 struct Product {
   int packed;
@@ -129,7 +129,7 @@ __device__ __forceinline__ void cross_entropy(Shared<Format, Images>& shared, Ro
 }
 
 template <class Format, int Images>
-__global__ void __launch_bounds__(threads, Format::tensor || Images == 16 ? 1 : 2)
+__global__ void __launch_bounds__(threads, Format::tensor ? 1 : 2)
     classifier_kernel([[maybe_unused]] Step step, [[maybe_unused]] Buffers buffers,
                       [[maybe_unused]] float loss_scale) {
   if constexpr (is_compiled<Format>) {
@@ -194,8 +194,10 @@ void launch_classifier(const Plan& plan, const Step& step, const Buffers& buffer
 void classify(const Plan& plan, const Step& step, const Buffers& buffers, cudaStream_t stream) {
   with_format(plan.variant, [&](auto format) {
     using Format = decltype(format);
-    (plan.classifier_images == 8 ? launch_classifier<Format, 8>
-                                 : launch_classifier<Format, 16>)(plan, step, buffers, stream);
+    if constexpr (Format::tensor) {
+      if (plan.classifier_images == 16) return launch_classifier<Format, 16>(plan, step, buffers, stream);
+    }
+    launch_classifier<Format, 8>(plan, step, buffers, stream);
   });
 }
 

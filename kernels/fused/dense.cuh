@@ -57,47 +57,45 @@ struct TensorTile {
   }
 };
 
-// The eight groups of lanes share out the inputs, and a group's members share out the outputs.
+// The eight groups of lanes share out the inputs, and a group's members share out the outputs. Each group
+// holds its images and outputs in an order of its own, so that in adding the groups' sums all lanes keep the
+// same registers.
 template <class Format, int Images>
 struct PortableTile {
+  // [slot][i] is image `slot ^ group / 4` and output `4 * member + (i ^ group % 4)`.
   float sums[Images][4];
 
-  static __device__ __forceinline__ int first_input() { return 2 * lane_group(); }
+  static __device__ __forceinline__ int first_input() {
+    return 2 * lane_group() + lane_group() / 4 * shared_row;
+  }
 
   __device__ __forceinline__ void add(const Fragment<Format>& stored, const float* inputs) {
     const auto weights = widened<Format>(stored);
+    const float* odd_inputs = inputs - lane_group() / 4 * 2 * shared_row;
 #pragma unroll
-    for (int image = 0; image < Images; ++image) {
-      const auto input = load_shared<float2>(inputs + image * shared_row);
+    for (int slot = 0; slot < Images; ++slot) {
+      const auto input = load_shared<float2>((slot % 2 == 0 ? inputs : odd_inputs) + slot * shared_row);
 #pragma unroll
       for (int i = 0; i < 4; ++i) {
-        sums[image][i] = fmaf(weights[4 + i], input.y, fmaf(weights[i], input.x, sums[image][i]));
+        sums[slot][i] = fmaf(weights[4 + i], input.y, fmaf(weights[i], input.x, sums[slot][i]));
       }
-    }
-  }
-
-  // Adds the sums of two lanes, each of which keeps half of the images.
-  template <int Kept, int Distance>
-  __device__ __forceinline__ void fold() {
-    const bool keeps_second = (lane_index() & Distance) != 0;
-#pragma unroll
-    for (int i = 0; i < 4 * Kept; ++i) {
-      float& first = sums[i / 4][i % 4];
-      const float second = sums[Kept + i / 4][i % 4];
-      first = (keeps_second ? second : first) +
-              __shfl_xor_sync(whole_warp, keeps_second ? first : second, Distance);
     }
   }
 
   template <class Emit>
   __device__ __forceinline__ void finish(Emit emit) {
-    fold<Images / 2, 16>();
-    fold<Images / 4, 8>();
-    fold<Images / 8, 4>();
 #pragma unroll
-    for (int i = 0; i < Images / 2; ++i) {
-      emit(lane_group() * (Images / 8) + i / 4, group_member() + i % 4 * 4, sums[i / 4][i % 4]);
+    for (int slot = 0; slot < Images; slot += 2) {
+      auto& kept = sums[slot];
+#pragma unroll
+      for (int i = 0; i < 4; ++i) kept[i] += __shfl_xor_sync(whole_warp, sums[slot + 1][i], 16);
+#pragma unroll
+      for (int i = 0; i < 2; ++i) kept[i] += __shfl_xor_sync(whole_warp, kept[i + 2], 8);
+      kept[0] += __shfl_xor_sync(whole_warp, kept[1], 4);
     }
+#pragma unroll
+    for (int slot = 0; slot < Images; slot += 2)
+      emit(slot + lane_group() / 4, 4 * group_member() + lane_group() % 4, sums[slot][0]);
   }
 };
 
@@ -135,7 +133,7 @@ class WeightStream {
   }
 
  private:
-  static constexpr int depth = !Format::tensor ? 3 : sizeof(Stored<Format>) == 2 ? feature_tiles : 9;
+  static constexpr int depth = !Format::tensor ? 2 : sizeof(Stored<Format>) == 2 ? feature_tiles : 9;
 
   Fragments<Format> fragments_;
   Array<Fragment<Format>, depth> next_{};

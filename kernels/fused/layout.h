@@ -82,7 +82,7 @@ inline constexpr int packed_values = packed_fc1_back + feature_tiles * unit1_til
 
 // The portable kernels' packed filters, padded to whole 16-byte loads.
 inline constexpr int conv1_filter_row = 32;     // [input channel][row][column][6 output channels]
-inline constexpr int conv2_filter_row = 96;     // [input channel][row][3 loads][8 channel pairs][4]
+inline constexpr int conv2_filter_row = 80;     // [input channel][row][3 loads][8 channel pairs][4, 4 or 2]
 inline constexpr int conv2_back_filters = 160;  // for each output channel: [32 rows][4 columns], [32 rows]
 
 }  // namespace cnnbench::kernels::fused

@@ -105,7 +105,7 @@ __device__ __forceinline__ void add_images(LaneSums& sums, const Stored<Format>*
     }
   } else {
     inputs += 8 * group_member();
-#pragma unroll 4
+#pragma unroll 6
     for (; images > 0; --images, gradients += row_values, inputs += row_values)
       add_image<Format>(sums, gradients, inputs);
   }

@@ -66,7 +66,7 @@ class Packer {
         output += slot.group + 8 * slot.lower;
         input += 4 * slot.member + 2 * slot.second_half + slot.odd;
       } else {
-        output += slot.member + 4 * (2 * slot.lower + slot.odd);
+        output += 4 * slot.member + ((2 * slot.lower + slot.odd) ^ slot.group % 4);
         input += 2 * slot.group + slot.second_half;
       }
       return output < outputs && input < inputs ? weight + output * output_stride + input * input_stride
@@ -114,9 +114,12 @@ void pack_portable_filters(Packer& packer) {
   }
   for (int i = 0; i < channels1 * filter_side * conv2_filter_row; ++i) {
     const int row = i / conv2_filter_row;
-    const int value = i % conv2_filter_row / 32 * 4 + i % 4;
+    const int load = i % conv2_filter_row / 32;
+    const int width = load < 2 ? 4 : 2;
+    const int place = i % conv2_filter_row % 32;
+    const int value = 4 * load + place % width;
     packer.place(packed_conv2 + i,
-                 conv2.at(i / 4 % 8 * 2 + value % 2, row / filter_side, row % filter_side, value / 2));
+                 conv2.at(place / width * 2 + value % 2, row / filter_side, row % filter_side, value / 2));
   }
   for (int i = 0; i < channels2 * channels1 * taps; ++i) {
     const int row = i / filter_side % (channels1 * filter_side);

@@ -16,6 +16,9 @@ inline constexpr int tensor_backward_blocks = 2;
 inline constexpr int portable_images = 4;
 inline constexpr int tensor_images = 2;
 
+// The portable backward blocks end two at a time, and two linear blocks then run beside the other two.
+inline constexpr int portable_linear_blocks = portable_blocks / 2;
+
 inline constexpr int linear_gradient_tiles = 37;
 inline constexpr int linear_gradient_images = 32;  // the fewest that are worth a slice
 

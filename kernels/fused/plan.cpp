@@ -18,16 +18,15 @@ Plan make_plan(Variant variant, const Step& step, int multiprocessors) {
   plan.variant = variant;
   if (uses_tensor_cores(variant)) {
     const int forward = wide ? tensor_forward_blocks<4> : tensor_forward_blocks<2>;
-
     plan.forward_blocks = std::min(pieces(tensor_images), forward * multiprocessors);
     plan.conv_groups = std::min(pieces(tensor_images), tensor_backward_blocks * multiprocessors);
   } else {
     plan.forward_blocks = plan.conv_groups = std::min(step.batch, portable_blocks * multiprocessors);
   }
-  plan.linear_slices =
-      std::min(pieces(linear_gradient_images),
-               std::max(1, linear_gradient_blocks * multiprocessors / linear_gradient_tiles));
-  plan.classifier_images = pieces(8) <= multiprocessors ? 8 : 16;
+  const int linear_blocks = uses_tensor_cores(variant) ? linear_gradient_blocks : portable_linear_blocks;
+  plan.linear_slices = std::min(pieces(linear_gradient_images),
+                                std::max(1, linear_blocks * multiprocessors / linear_gradient_tiles));
+  plan.classifier_images = uses_tensor_cores(variant) && pieces(8) > multiprocessors ? 16 : 8;
   const bool fp16 = variant == Variant::portable_fp16 || variant == Variant::tensor_fp16;
   plan.loss_scale = fp16 ? fp16_loss_scale(step.loss_weight) : 1;
   return plan;

@@ -65,10 +65,11 @@ __device__ __forceinline__ void add_conv1_bands(FilterSums& sums, Shared& shared
       shared.image + 4 * threadIdx.x / image_side * shared_image_row + 4 * threadIdx.x % image_side;
   pixels += 4 * threadIdx.x;
   routes += output * pooled1_plane + band * pooled1_row;
-  auto next = load_global<Quads>(pixels, threads);
+  auto next_routes = load_global<RouteRow>(routes);
+  auto next = load_global<Quads, Reuse::never>(pixels, threads);
 #pragma unroll 1
   for (int slot = 0; slot < images; ++slot, routes += pooled1_values) {
-    auto route_row = load_global<RouteRow>(routes);
+    auto route_row = next_routes;
     const auto second_route_row = load_global<RouteRow>(routes + bands * pooled1_row);
 #pragma unroll
     for (int i = 0; i < 2 * image_channels; ++i) {
@@ -78,7 +79,10 @@ __device__ __forceinline__ void add_conv1_bands(FilterSums& sums, Shared& shared
     }
     __syncthreads();
     pixels += image_values;
-    if (slot + 1 < images) next = load_global<Quads>(pixels, threads);
+    if (slot + 1 < images) {
+      next = load_global<Quads, Reuse::never>(pixels, threads);
+      next_routes = load_global<RouteRow>(routes + pooled1_values);
+    }
 #pragma unroll 1
     for (int y = band; y < pooled1_side; y += bands) {
       add_window_row<Format>(sums, shared.pooled1[slot] + output * shared_plane + y * pooled1_side, route_row,

@@ -33,12 +33,13 @@ static_assert(sizeof(LaneFilters) == conv2_back_filters * sizeof(float));
 
 struct alignas(8) WindowRow {
   float gradients[pooled2_side];  // 0 where ReLU stopped it
-  unsigned routes;                // four bits each
+  // The next output channel's, so that they are at hand when its turn comes. Two bits each.
+  unsigned next_winners;
 };
 
 struct Conv2Inputs {
   float filters[channels2 * conv2_back_filters];
-  WindowRow windows[portable_images][channels2][pooled2_side];
+  WindowRow windows[portable_images][pooled2_side][channels2];
   // The first spare lane reads these in place of pooled1, and so sums the bias gradient.
   float ones[2 * pooled1_side];
 };
@@ -77,16 +78,43 @@ __device__ __forceinline__ void stage_conv2_inputs(Conv2Inputs& inputs, const Bu
     const Stored<Format>* gradients =
         stored_at<Format>(buffers.rows, image, row_values) + pooled2_gradient_column + feature;
     const std::uint8_t* routes = buffers.routes2 + std::int64_t{image} * features + feature;
-    WindowRow row{};
+    WindowRow* own = inputs.windows[slot][threadIdx.x % pooled2_side];
+    const unsigned output = threadIdx.x / pooled2_side;
+    unsigned winners = 0;
 #pragma unroll
     for (int x = 0; x < pooled2_side; ++x) {
       const unsigned route = __ldg(routes + x);
       const float gradient = Format::widen(__ldg(gradients + x));
-      row.gradients[x] = route < route_stopped ? gradient : 0;
-      row.routes |= route << 4 * x;
+      own[output].gradients[x] = route < route_stopped ? gradient : 0;
+      winners |= route % route_stopped << 2 * x;
     }
-    store(inputs.windows[slot][0] + threadIdx.x, row);
+    own[(output - 1) % channels2].next_winners = winners;
   }
+}
+
+// The compiler would move a plain test next to its branch, which then waits a dozen cycles for it.
+__device__ __forceinline__ bool test_now(unsigned bits, unsigned mask) {
+#ifdef __CUDA_ARCH__
+  unsigned result;
+  asm volatile("{.reg .pred p; setp.ne.u32 p, %1, 0; selp.u32 %0, 1, 0, p;}"
+               : "=r"(result)
+               : "r"(bits & mask));
+  return result != 0;
+#else
+  return (bits & mask) != 0;
+#endif
+}
+
+template <int Value>
+using Route = std::integral_constant<int, Value>;
+
+struct Winner {
+  bool right;
+  bool lower;
+};
+
+__device__ __forceinline__ Winner winner_at(unsigned winners, int window) {
+  return {test_now(winners, 1U << 2 * window), test_now(winners, 2U << 2 * window)};
 }
 
 // The two rows of pooled1 that a lane's filter row meets in one row of windows, and their gradients.
@@ -94,28 +122,30 @@ struct RowPair {
   Pooled1Row inputs[2];
   Pooled1Row gradients[2];
 
-  template <int Route>
+  template <int Corner>
   __device__ __forceinline__ void add(int window, float gradient, const FilterRow& filter,
                                       FilterRow& filter_sums) {
 #pragma unroll
     for (int tap = 0; tap < filter_side; ++tap) {
-      const int x = 2 * window + Route % 2 + tap;
-      gradients[Route / 2][x] = fmaf(gradient, filter[tap], gradients[Route / 2][x]);
-      filter_sums[tap] = fmaf(gradient, inputs[Route / 2][x], filter_sums[tap]);
+      const int x = 2 * window + Corner % 2 + tap;
+      gradients[Corner / 2][x] = fmaf(gradient, filter[tap], gradients[Corner / 2][x]);
+      filter_sums[tap] = fmaf(gradient, inputs[Corner / 2][x], filter_sums[tap]);
     }
   }
 
-  __device__ __forceinline__ void add(const WindowRow& windows, const FilterRow& filter,
+  __device__ __forceinline__ void add(const WindowRow& windows, unsigned winners, const FilterRow& filter,
                                       FilterRow& filter_sums) {
+    Winner winner = winner_at(winners, 0);
 #pragma unroll
     for (int window = 0; window < pooled2_side; ++window) {
-      const bool lower = (windows.routes >> 4 * window & 2U) != 0;
-      const bool right = (windows.routes >> 4 * window & 1U) != 0;
-      const float gradient = windows.gradients[window];
-      if (lower) {
-        right ? add<3>(window, gradient, filter, filter_sums) : add<2>(window, gradient, filter, filter_sums);
+      const auto take = [&](auto route) {
+        if (window + 1 < pooled2_side) winner = winner_at(winners, window + 1);
+        add<decltype(route)::value>(window, windows.gradients[window], filter, filter_sums);
+      };
+      if (winner.lower) {
+        winner.right ? take(Route<3>{}) : take(Route<2>{});
       } else {
-        right ? add<1>(window, gradient, filter, filter_sums) : add<0>(window, gradient, filter, filter_sums);
+        winner.right ? take(Route<1>{}) : take(Route<0>{});
       }
     }
   }
@@ -153,22 +183,31 @@ __device__ __forceinline__ void conv2_backward(Pooled1& pooled1, const Conv2Inpu
   const int slot = is_lone ? 0 : warp;
   const bool has_row = lane_index() < filter_rows;
   int place = lane_index() / filter_side * shared_plane + lane_index() % filter_side * pooled1_side;
+  const auto* filters = reinterpret_cast<const LaneFilters*>(inputs.filters);
   RowPair rows{};
 #pragma unroll 1
   for (int y = 0; y < pooled2_side; ++y, place += 2 * pooled1_side) {
     const float* upper = has_row ? pooled1[slot] + place : inputs.ones;
     rows.inputs[0] = load_shared<Pooled1Row>(upper);
     rows.inputs[1] = load_shared<Pooled1Row>(upper + pooled1_side);
+    const WindowRow* windows = inputs.windows[slot][y];
+    unsigned output = warp * turn_channels;
+    unsigned winners = windows[(output - 1) % channels2].next_winners;
 #pragma unroll 1
     for (int turn = 0; turn < (is_lone ? 1 : portable_images); ++turn) {
-      const int first = (warp + turn) % portable_images * turn_channels;
+      const WindowRow* window = windows + output;
+      const WindowRow* const end = window + (slot < images ? turn_channels : 0);
+      const LaneFilters* filter = filters + output;
+      LaneFilters* own_sums = filter_sums + output;
 #pragma unroll 1
-      for (int output = first; output < first + turn_channels && slot < images; ++output) {
-        FilterRow sums = filter_sums[output].get();
-        rows.add(load_shared<WindowRow>(&inputs.windows[slot][output][y]),
-                 reinterpret_cast<const LaneFilters*>(inputs.filters)[output].get(), sums);
-        filter_sums[output].set(sums);
+      for (; window != end; ++window, ++filter, ++own_sums) {
+        FilterRow sums = own_sums->get();
+        const auto row = load_shared<WindowRow>(window);
+        rows.add(row, winners, filter->get(), sums);
+        own_sums->set(sums);
+        winners = row.next_winners;
       }
+      output = (output + turn_channels) % channels2;
       __syncthreads();
     }
     advance(rows.gradients, pooled1[warp] + (has_row ? place : 0), has_row);

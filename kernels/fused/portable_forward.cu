@@ -1,6 +1,6 @@
 // Both convolutions with fused multiply-adds. A thread keeps whole pooling windows of several channels in
 // registers, so that only pooled values are ever stored.
-#include "kernels/fused/convolution.cuh"
+#include "kernels/fused/row_pairs.cuh"
 
 namespace cnnbench::kernels::fused {
 namespace {
@@ -11,36 +11,41 @@ constexpr int threads = portable_images * conv2_items;
 // In conv1 it takes two windows of all channels.
 constexpr int conv1_items = pooled1_side * pooled1_side / 2;
 
-constexpr int conv1_filters = image_channels * filter_side * conv1_filter_row;
-constexpr int conv2_filters = channels1 * filter_side * conv2_filter_row;
+// Pairs of rows are padded, so that neighbouring rows of windows lie in different banks.
+constexpr int shared_row_pair = 2 * pooled1_row + 4;
+constexpr int shared_plane = pooled1_side / 2 * shared_row_pair;
+__device__ constexpr int shared_row(int row) { return row / 2 * shared_row_pair + row % 2 * pooled1_row; }
 
 struct Shared {
-  float filters1[conv1_filters];
-  float filters2[conv2_filters];
-  float pooled1[portable_images][pooled1_values];
+  float filters1[image_channels][terms][conv1_filter_row];
+  float filters2[channels1][terms][conv2_filter_row];
+  float pooled1[portable_images][channels1 * shared_plane];
 };
 static_assert(sizeof(Shared) <= portable_shared_bytes);
 
-// Adds one input channel to two rows of outputs. A filter row is [column][channel].
-template <int Channels, int Width, class LoadRow, class LoadFilterRow>
-__device__ __forceinline__ void convolve_two_rows(float (&sums)[Channels][2][Width], LoadRow load_row,
-                                                  LoadFilterRow load_filter_row) {
-  auto upper = load_row(0);
+// A thread takes four values of each of one input channel's filter rows.
+template <class Format>
+__device__ __forceinline__ void stage_terms(Shared& shared, const Buffers& buffers) {
+  constexpr int quads1 = conv1_filter_row / 4;
+  constexpr int quads2 = conv2_filter_row / 4;
+  constexpr int threads2 = channels1 * quads2;
+  static_assert(threads2 + image_channels * quads1 <= threads);
+  const bool is_conv2 = threadIdx.x < threads2;
+  const int index = is_conv2 ? threadIdx.x : threadIdx.x - threads2;
+  const int input = is_conv2 ? index / quads2 : index / quads1;
+  const int place = 4 * (is_conv2 ? index % quads2 : index % quads1);
+  if (!is_conv2 && input >= image_channels) return;
+  const int packed_row = is_conv2 ? conv2_filter_row : conv1_filter_row;
+  const Stored<Format>* packed = stored_at<Format>(buffers.packed, is_conv2 ? packed_conv2 : packed_conv1) +
+                                 input * filter_side * packed_row + place;
+  Array<Array<float, 4>, filter_side> rows;
 #pragma unroll
-  for (int row = 0; row < filter_side; ++row) {
-    const auto lower = load_row(row + 1);
-    const auto filter = load_filter_row(row);
+  for (int row = 0; row < filter_side; ++row)
+    rows[row] = widened<Format>(load_global<Run<Format, 4>>(packed + row * packed_row));
+  float* own = (is_conv2 ? shared.filters2[input][0] : shared.filters1[input][0]) + place;
+  const auto transformed = filter_terms(rows);
 #pragma unroll
-    for (int tap = 0; tap < filter_side * Channels; ++tap) {
-#pragma unroll
-      for (int x = 0; x < Width; ++x) {
-        auto& channel = sums[tap % Channels];
-        channel[0][x] = fmaf(filter[tap], upper[x + tap / Channels], channel[0][x]);
-        channel[1][x] = fmaf(filter[tap], lower[x + tap / Channels], channel[1][x]);
-      }
-    }
-    upper = lower;
-  }
+  for (int term = 0; term < terms; ++term) store(own + term * packed_row, transformed[term]);
 }
 
 template <class Format, int Width>
@@ -57,21 +62,15 @@ __device__ __forceinline__ void conv1(const float* pixels, const Buffers& buffer
   const int x = item % (pooled1_side / 2) * 2;
   pixels += std::int64_t{image} * image_values + 2 * y * image_side + 2 * x;
   float sums[channels1][2][4] = {};
-#pragma unroll 1
-  for (int input = 0; input < image_channels; ++input) {
-    convolve_two_rows(
-        sums,
-        [&](int row) {
-          auto values = load_global<Array<float, 8>>(pixels + input * image_plane + row * image_side);
+  convolve_row_pair<image_channels, image_plane, conv1_filter_row>(
+      sums, pixels, filters,
+      [](const float* input, int row) {
+        auto values = load_global<Array<float, 8>>(input + row * image_side);
 #pragma unroll
-          for (float& value : values.at) value = rounded<Format>(value);
-          return values;
-        },
-        [&](int row) {
-          return load_shared<Array<float, conv1_filter_row>>(filters +
-                                                             (input * filter_side + row) * conv1_filter_row);
-        });
-  }
+        for (float& value : values.at) value = rounded<Format>(value);
+        return values;
+      },
+      [](const float* term) { return load_shared<Array<float, conv1_filter_row>>(term); });
   const int place = y * pooled1_row + x;
   Stored<Format>* pooled = stored_at<Format>(buffers.pooled1, image, pooled1_values) + place;
   std::uint8_t* routes = buffers.routes1 + std::int64_t{image} * pooled1_values + place;
@@ -80,7 +79,7 @@ __device__ __forceinline__ void conv1(const float* pixels, const Buffers& buffer
     const float bias = __ldg(buffers.parameters + conv1_bias + channel);
     const auto left = pool_rows<Format>(sums[channel], 0, bias);
     const auto right = pool_rows<Format>(sums[channel], 1, bias);
-    store(shared_pooled + place + channel * pooled1_plane,
+    store(shared_pooled + shared_row(y) + x + channel * shared_plane,
           float2{Format::widen(left.value), Format::widen(right.value)});
     store(pooled + channel * pooled1_plane, Array<Stored<Format>, 2>{{left.value, right.value}});
     store(routes + channel * pooled1_plane, static_cast<std::uint16_t>(left.route | right.route << 8U));
@@ -89,26 +88,21 @@ __device__ __forceinline__ void conv1(const float* pixels, const Buffers& buffer
 
 template <class Format>
 __device__ __forceinline__ void conv2(const float* pooled, const Buffers& buffers, const float* filters,
-                                      int image, int item) {
-  const int y = item / (channels2 / 2);
-  const int channel_pair = item % (channels2 / 2);
-  pooled += 2 * y * pooled1_row;
-  filters += 4 * channel_pair;
+                                      int image, int y, int channel_pair) {
+  pooled += y * shared_row_pair;
   float sums[2][2][2 * pooled2_side] = {};
-#pragma unroll 1
-  for (int input = 0; input < channels1; ++input) {
-    convolve_two_rows(
-        sums,
-        [&](int row) {
-          return load_shared<Array<float, pooled1_row>>(pooled + input * pooled1_plane + row * pooled1_row);
-        },
-        [&](int row) {
-          const float* first = filters + (input * filter_side + row) * conv2_filter_row;
-          return bits_as<Array<float, 12>>(
-              Array<float4, 3>{{load_shared<float4>(first), load_shared<float4>(first + 32),
-                                load_shared<float4>(first + 64)}});
-        });
-  }
+  convolve_row_pair<channels1, shared_plane, conv2_filter_row>(
+      sums, pooled, filters + 4 * channel_pair,
+      [](const float* input, int row) {
+        return load_shared<Array<float, pooled1_row>>(input + shared_row(row));
+      },
+      [&](const float* term) {
+        const auto head = load_shared<float4>(term);
+        const auto middle = load_shared<float4>(term + 32);
+        const auto tail = load_shared<float2>(term + 64 - 2 * channel_pair);
+        return Array<float, 10>{
+            {head.x, head.y, head.z, head.w, middle.x, middle.y, middle.z, middle.w, tail.x, tail.y}};
+      });
 #pragma unroll
   for (int i = 0; i < 2; ++i) {
     const int channel = 2 * channel_pair + i;
@@ -126,20 +120,23 @@ __global__ void __launch_bounds__(threads, portable_blocks)
     portable_forward_kernel(Step step, Buffers buffers) {
   Shared& shared = *shared_memory<Shared>();
   const float* pixels = batch_pixels(step);
-  stage_filters<Format, threads>(shared.filters1, buffers, packed_conv1);
-  stage_filters<Format, threads>(shared.filters2, buffers, packed_conv2);
+  stage_terms<Format>(shared, buffers);
   const ImageRange range = block_images(step.batch, 1);
   for (int first = range.first; first < range.end; first += portable_images) {
     const int images = min(range.end - first, int{portable_images});
     __syncthreads();
     for (int item = threadIdx.x; item < images * conv1_items; item += threads) {
       const int slot = item / conv1_items;
-      conv1<Format>(pixels, buffers, shared.filters1, first + slot, item % conv1_items, shared.pooled1[slot]);
+      conv1<Format>(pixels, buffers, shared.filters1[0][0], first + slot, item % conv1_items,
+                    shared.pooled1[slot]);
     }
     __syncthreads();
-    const int slot = threadIdx.x / conv2_items;
+    // Lanes one apart share their filters and lanes two apart their rows, which halves both loads' cost.
+    const int row = threadIdx.x / channels2 * 2 + threadIdx.x % 2;
+    const int slot = row / pooled2_side;
     if (slot < images) {
-      conv2<Format>(shared.pooled1[slot], buffers, shared.filters2, first + slot, threadIdx.x % conv2_items);
+      conv2<Format>(shared.pooled1[slot], buffers, shared.filters2[0][0], first + slot, row % pooled2_side,
+                    threadIdx.x % channels2 / 2);
     }
   }
 }

@@ -49,7 +49,7 @@ struct Plan {
   int linear_slices;
   // These two change no bit of the result.
   int forward_blocks;
-  int classifier_images;  // for each block: 8 or 16
+  int classifier_images;  // for each block: 8, or 16 on tensor cores
   float loss_scale;       // a power of two
 };
 

@@ -10,7 +10,7 @@ kernels::fused::Variant fused_variant(Precision precision, int architecture);
 
 class FusedFactory final : public EngineFactory {
  public:
-  [[nodiscard]] int revision() const override { return 2; }
+  [[nodiscard]] int revision() const override { return 3; }
   [[nodiscard]] bool trains(const Workload& workload) const override;
   [[nodiscard]] std::vector<Precision> precisions(int device) const override;
   [[nodiscard]] std::vector<LibraryVersion> libraries() const override;
