@@ -22,6 +22,7 @@ const OwnKernel* own_kernel(Action action) {
       {Action::load_images, {"load", 0}},
       {Action::statistics, {"statistics", 3}},
       {Action::activate, {"activate", 3}},
+      {Action::recompute, {"recompute", 3}},
       {Action::max_pool, {"max_pool", 4}},
       {Action::average_pool, {"average_pool", 1}},
       {Action::loss, {"loss", 5}},

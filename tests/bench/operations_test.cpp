@@ -53,7 +53,7 @@ TEST(KernelBenchmarks, CountAPassOverATensorOnceForEachReadOrWrite) {
   const cudnn::NetworkLayout layout(network, Precision::bf16);
   const cudnn::Program program = build_program(layout, 256, {});
   const std::map<Action, double> passes{
-      {Action::statistics, 1}, {Action::activate, 2}, {Action::norm_gradient, 3}};
+      {Action::statistics, 1}, {Action::activate, 2}, {Action::recompute, 2}, {Action::norm_gradient, 3}};
   constexpr double stem_bytes = 256.0 * 64 * 32 * 32 * 2;
   std::size_t found = 0;
   for (const Operation& operation : program.operations) {

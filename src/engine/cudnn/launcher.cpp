@@ -48,6 +48,7 @@ void Launcher::launch(const Operation& operation, const kernels::Step& step, cud
     case Action::statistics:
       return statistics(operation, images, stream);
     case Action::activate:
+    case Action::recompute:
       return activate(operation, images, stream);
     case Action::max_pool:
       return layers::max_pool(

@@ -26,6 +26,7 @@ enum class Action {
   sum_gradient,  // and those of the bias or norm
   norm_gradient,
   max_pool_gradient,
+  recompute,              // `activate` again, for a weight gradient
   await_weight_gradient,  // until then it runs on the side stream
   show,
 };

@@ -115,7 +115,7 @@ void ProgramBuilder::weight_gradient(int index, Buffer gradient) {
   if (source.dropped) {
     source.output = tensor(layout_.output(layer.input));
     source.dropped = false;
-    emit({.action = Action::activate,
+    emit({.action = Action::recompute,
           .layer = layer.input,
           .product = source.product,
           .factors = source.factors,
