@@ -16,9 +16,25 @@ constexpr double least_drift_window_seconds = 0.1;
 // A healthy card gives up a few boost steps as it warms. A CPU shares its cores with the system.
 constexpr double most_gpu_drift_percent = 5;
 constexpr double most_cpu_drift_percent = 25;
+constexpr double most_power_capped_drift_percent = 10;
 
 double mean_of(std::span<const double> values) {
   return std::accumulate(values.begin(), values.end(), 0.0) / static_cast<double>(values.size());
+}
+
+// How much faster the last `window` epochs were than the first.
+double drift_between_ends(std::span<const double> epoch_seconds, std::size_t window) {
+  return 100 * (mean_of(epoch_seconds.first(window)) / mean_of(epoch_seconds.last(window)) - 1);
+}
+
+// A card holds its power limit by swinging its clock, which made one epoch of an H200's 14% longer than
+// another. Such a run's whole halves must differ too.
+bool has_drifted(const RunRecord& run, bool on_gpu) {
+  const double most = on_gpu ? most_gpu_drift_percent : most_cpu_drift_percent;
+  if (std::abs(run.drift_percent.value_or(0)) <= most) return false;
+  return std::ranges::count(run.throttle_reasons, "power_cap") == 0 ||
+         std::abs(drift_between_ends(run.epoch_seconds, run.epoch_seconds.size() / 2)) >
+             most_power_capped_drift_percent;
 }
 
 }  // namespace
@@ -44,7 +60,7 @@ std::optional<double> drift_percent(std::span<const double> epoch_seconds) {
   const std::size_t half = epoch_seconds.size() / 2;
   const auto window = static_cast<std::size_t>(
       std::min(std::ceil(least_drift_window_seconds / mean_of(epoch_seconds)), static_cast<double>(half)));
-  return 100 * (mean_of(epoch_seconds.first(window)) / mean_of(epoch_seconds.last(window)) - 1);
+  return drift_between_ends(epoch_seconds, window);
 }
 
 std::optional<double> sustained_percent(std::span<const double> round_seconds) {
@@ -60,8 +76,7 @@ void flag_settings_and_times(RunRecord& run, bool on_gpu) {
   if (!run.seconds) return;
   if (*run.seconds < least_timed_seconds) {
     add_flag(run, flag::too_short);
-  } else if (!run.soak_rounds && std::abs(run.drift_percent.value_or(0)) >
-                                     (on_gpu ? most_gpu_drift_percent : most_cpu_drift_percent)) {
+  } else if (!run.soak_rounds && has_drifted(run, on_gpu)) {
     add_flag(run, flag::drifted);
   }
 }

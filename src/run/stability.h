@@ -20,7 +20,7 @@ std::optional<double> drift_percent(std::span<const double> epoch_seconds);
 // The speed of a soak's second half, as a share of its first round's.
 std::optional<double> sustained_percent(std::span<const double> round_seconds);
 
-// Adds the flags that follow from a finished run's own settings and times.
+// Adds the flags that follow from a finished run's own settings and times. Record its conditions first.
 void flag_settings_and_times(RunRecord& run, bool on_gpu);
 
 }  // namespace cnnbench

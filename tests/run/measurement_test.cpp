@@ -159,5 +159,21 @@ TEST(Stability, FlagsFollowFromSettingsAndTimes) {
   EXPECT_THAT(flags_of([](RunRecord& run) { run.drift_percent = 8; }), ElementsAre("drifted"));
 }
 
+TEST(Stability, TheSwingsOfACardAtItsPowerLimitAreNoDrift) {
+  const auto flags_of = [](const std::vector<double>& epochs, const RunRecord::Texts& reasons) {
+    RunRecord run{.learning_rate = 0.001, .size_mb = 256, .seconds = 2};
+    run.epoch_seconds = epochs;
+    run.drift_percent = drift_percent(epochs);
+    run.throttle_reasons = reasons;
+    flag_settings_and_times(run, true);
+    return run.flags;
+  };
+  // resnet50-imagenet in fp16, on a healthy H200 at 700 W.
+  const std::vector swinging{0.440, 0.478, 0.503, 0.459, 0.468};
+  EXPECT_THAT(flags_of(swinging, {"power_cap"}), ElementsAre());
+  EXPECT_THAT(flags_of(swinging, {}), ElementsAre("drifted"));
+  EXPECT_THAT(flags_of({0.44, 0.45, 0.48, 0.51, 0.52}, {"power_cap"}), ElementsAre("drifted"));
+}
+
 }  // namespace
 }  // namespace cnnbench
