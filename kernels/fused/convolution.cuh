@@ -56,20 +56,6 @@ __device__ __forceinline__ void store_feature(const Buffers& buffers, int image,
   if (feature == 0) row[features] = Format::narrow(1);
 }
 
-// Copies packed filters to shared memory as fp32.
-template <class Format, int Threads, int Values>
-__device__ __forceinline__ void stage_filters(float (&filters)[Values], const Buffers& buffers, int offset) {
-  constexpr int rounds = divide_up(Values / 4, Threads);
-  const auto quads =
-      load_rounds<Run<Format, 4>, Threads, rounds>(stored_at<Format>(buffers.packed, offset), Values / 4);
-  float* own = filters + 4 * threadIdx.x;
-#pragma unroll
-  for (int round = 0; round < rounds; ++round) {
-    if (round * Threads + threadIdx.x < Values / 4)
-      store(own + 4 * round * Threads, widened<Format>(quads[round]));
-  }
-}
-
 // Copies images to shared memory as pairs of pixels. A missing last image is zeros.
 template <class Format, int Threads, Reuse PixelReuse>
 __device__ __forceinline__ void stage_image_pairs(Pair<Format>* pairs, const float* pixels, int images) {

@@ -65,6 +65,20 @@ __device__ __forceinline__ void stage_pooled1(Pooled1& pooled1, const Buffers& b
   }
 }
 
+// Copies packed filters to shared memory as fp32.
+template <class Format, int Threads, int Values>
+__device__ __forceinline__ void stage_filters(float (&filters)[Values], const Buffers& buffers, int offset) {
+  constexpr int rounds = divide_up(Values / 4, Threads);
+  const auto quads =
+      load_rounds<Run<Format, 4>, Threads, rounds>(stored_at<Format>(buffers.packed, offset), Values / 4);
+  float* own = filters + 4 * threadIdx.x;
+#pragma unroll
+  for (int round = 0; round < rounds; ++round) {
+    if (round * Threads + threadIdx.x < Values / 4)
+      store(own + 4 * round * Threads, widened<Format>(quads[round]));
+  }
+}
+
 template <class Format>
 __device__ __forceinline__ void stage_conv2_inputs(Conv2Inputs& inputs, const Buffers& buffers, int first,
                                                    int images) {
