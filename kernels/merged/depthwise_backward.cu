@@ -169,7 +169,7 @@ class BackwardStrips {
   Totals& totals_;
 };
 
-template <class T, int Size, int Stride, int Width>
+template <class T, int Size, int Stride>
 __global__ void __launch_bounds__(depthwise_threads,
                                   depthwise_resident_blocks(Size, Stride, true, target_architecture))
     depthwise_backward_kernel(Backward task) {
@@ -179,7 +179,8 @@ __global__ void __launch_bounds__(depthwise_threads,
   typename Strips::Totals totals = {};
   if (column * Pixel<T, Size>::count < channels) {
     Strips strips(task, column, totals);
-    for_each_strip<Width>(task.geometry, task.tiling, [&](const Strip& strip) { strips.convolve(strip); });
+    for_each_strip<strip_width(Stride)>(task.geometry, task.tiling,
+                                        [&](const Strip& strip) { strips.convolve(strip); });
   }
   add_over_strips(totals, channels, [&](int which, int channel, float total) {
     if (which >= 2) {
@@ -190,27 +191,6 @@ __global__ void __launch_bounds__(depthwise_threads,
   });
 }
 
-constexpr int finishing_rows = 16;
-
-// A block is a warp of weights by `finishing_rows` parts of the chunks.
-__global__ void __launch_bounds__(warp_size* finishing_rows)
-    finish_weight_gradient_kernel(const float* partial_dweights, int chunks, int taps, int channels,
-                                  float* dweights) {
-  const int place = static_cast<int>(blockIdx.x * warp_size + threadIdx.x);
-  const int weights = taps * channels;
-  float total = 0;
-#pragma unroll 8
-  for (int chunk = static_cast<int>(threadIdx.y); chunk < (place < weights ? chunks : 0);
-       chunk += finishing_rows)
-    total += partial_dweights[chunk * weights + place];
-  auto* shared = shared_memory<float>();
-  shared[threadIdx.y * warp_size + threadIdx.x] = total;
-  __syncthreads();
-  if (threadIdx.y > 0 || place >= weights) return;
-  for (int y = 1; y < finishing_rows; ++y) total += shared[y * warp_size + threadIdx.x];
-  dweights[place % channels * taps + place / channels] = total;
-}
-
 }  // namespace
 
 void depthwise_backward(const Backward& task, cudaStream_t stream) {
@@ -218,19 +198,16 @@ void depthwise_backward(const Backward& task, cudaStream_t stream) {
   with_window(task.geometry, [&](auto type, auto size_type, auto stride_type) {
     constexpr int size = decltype(size_type)::value;
     constexpr int stride = decltype(stride_type)::value;
-    launch(depthwise_backward_kernel<decltype(type), size, stride, strip_width(stride)>, grid,
-           depthwise_block(task.geometry), task.tiling.block.shared_bytes, stream, task);
+    launch(depthwise_backward_kernel<decltype(type), size, stride>, grid, depthwise_block(task.geometry),
+           task.tiling.block.shared_bytes, stream, task);
   });
   finish_gradient_sum(task.after, static_cast<int>(grid.y), stream);
 }
 
 void finish_depthwise_gradient(const Geometry& geometry, const Tiling& tiling, const float* partial_dweights,
                                float* dweights, cudaStream_t stream) {
-  const int taps = geometry.rows.size * geometry.columns.size;
-  launch(finish_weight_gradient_kernel, divide_up(taps * geometry.channels, warp_size),
-         dim3(warp_size, finishing_rows), sizeof(float) * warp_size * finishing_rows, stream,
-         partial_dweights, static_cast<int>(depthwise_grid(geometry, tiling).y), taps, geometry.channels,
-         dweights);
+  add_weight_chunks(partial_dweights, static_cast<int>(depthwise_grid(geometry, tiling).y),
+                    geometry.rows.size * geometry.columns.size, geometry.channels, dweights, stream);
 }
 
 }  // namespace cnnbench::kernels::merged

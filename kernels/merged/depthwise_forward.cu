@@ -136,7 +136,7 @@ class ForwardStrips {
   Values (&moments_)[2];
 };
 
-template <class T, int Size, int Stride, int Width>
+template <class T, int Size, int Stride>
 __global__ void __launch_bounds__(depthwise_threads,
                                   depthwise_resident_blocks(Size, Stride, false, target_architecture))
     depthwise_forward_kernel(Forward task) {
@@ -145,7 +145,8 @@ __global__ void __launch_bounds__(depthwise_threads,
   typename Pixel<T, Size>::Values moments[2] = {};
   if (column * Pixel<T, Size>::count < channels) {
     ForwardStrips<T, Size, Stride> strips(task, column, moments);
-    for_each_strip<Width>(task.geometry, task.tiling, [&](const Strip& strip) { strips.convolve(strip); });
+    for_each_strip<strip_width(Stride)>(task.geometry, task.tiling,
+                                        [&](const Strip& strip) { strips.convolve(strip); });
   }
   if (task.statistics.scratch == nullptr) return;
   add_over_strips(moments, channels, [&](int which, int channel, float total) {
@@ -160,8 +161,8 @@ void depthwise_forward(const Forward& task, cudaStream_t stream) {
   with_window(task.geometry, [&](auto type, auto size_type, auto stride_type) {
     constexpr int size = decltype(size_type)::value;
     constexpr int stride = decltype(stride_type)::value;
-    launch(depthwise_forward_kernel<decltype(type), size, stride, strip_width(stride)>, grid,
-           depthwise_block(task.geometry), task.tiling.block.shared_bytes, stream, task);
+    launch(depthwise_forward_kernel<decltype(type), size, stride>, grid, depthwise_block(task.geometry),
+           task.tiling.block.shared_bytes, stream, task);
   });
   if (task.statistics.scratch != nullptr)
     finish_statistics(task.statistics, static_cast<int>(grid.y), stream);

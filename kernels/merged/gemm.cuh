@@ -239,32 +239,6 @@ class GemmBlock {
     }
   }
 
-  // After `run`: adds up all threads' two sums of each channel, into this block's chunk.
-  __device__ __forceinline__ void store_sums(Floats<T> first, Floats<T> second, void* chunks) const {
-    auto* shared = shared_memory<float2>();
-    __syncthreads();
-#pragma unroll
-    for (int i = 0; i < 8; ++i) {
-#pragma unroll
-      for (int distance = 4; distance < warp_size; distance *= 2) {
-        first.at[i] += __shfl_xor_sync(whole_warp, first.at[i], distance);
-        second.at[i] += __shfl_xor_sync(whole_warp, second.at[i], distance);
-      }
-      if (lane_group() == 0)
-        shared[warp_index() * gemm_width + 8 * group_member() + i] = make_float2(first.at[i], second.at[i]);
-    }
-    __syncthreads();
-    const unsigned tile_channels = shape_.column_warps * gemm_width;
-    const unsigned channel = blockIdx.x * tile_channels + threadIdx.x;
-    if (warp_row_ > 0 || channel >= 8 * shape_.columns) return;
-    float2 total = make_float2(0, 0);
-    for (unsigned place = threadIdx.x; place < blockDim.x; place += tile_channels) {
-      total.x += shared[place].x;
-      total.y += shared[place].y;
-    }
-    static_cast<float2*>(chunks)[blockIdx.y * 8 * shape_.columns + channel] = total;
-  }
-
  private:
   // A place in the product, and the stages that hold it.
   struct Cursor {

@@ -1,21 +1,17 @@
-#include "kernels/layers/function.cuh"
-#include "kernels/layers/gradient_lanes.cuh"
 #include "kernels/merged/gemm.cuh"
+#include "kernels/merged/gradient_epilogue.cuh"
 
 namespace cnnbench::kernels::merged {
 namespace {
 
 using layers::unpack;
 
-// Most slopes come from a mask. `HasFunction` is for the others, whose code is long.
 template <class T, bool HasFunction>
 __device__ __forceinline__ void backward(const Backward& task, const GemmShape& shape) {
   using Block = GemmBlock<T, few_fragments, true>;
   using Staged = typename Block::Staged;
   const Block block(shape, task.weights);
-  const layers::GradientSum& after = task.after;
-  Floats<T> sums{};
-  Floats<T> moments{};
+  GradientEpilogue<T, HasFunction> after(task, block.column(), shape.columns);
 
   const auto copy = [&](const Staged& staged) {
     block.for_own_vectors(staged, [&](unsigned row, unsigned index, Place doutput) {
@@ -37,48 +33,18 @@ __device__ __forceinline__ void backward(const Backward& task, const GemmShape& 
     });
   };
   const auto epilogue = [&](unsigned first_row, const uint4(&vectors)[Block::thread_rows]) {
-    const auto index = [&](int i) { return (first_row + 8 * i) * shape.columns + block.column(); };
-    uint4 inputs[Block::thread_rows] = {};
-    uint4 seconds[Block::thread_rows] = {};
-    unsigned passed[Block::thread_rows] = {};
+    typename decltype(after)::Operands operands[Block::thread_rows] = {};
 #pragma unroll
     for (int i = 0; i < Block::thread_rows; ++i) {
-      if (first_row + 8 * i >= shape.rows) continue;
-      if (after.input != nullptr) inputs[i] = layers::load(after.input, index(i));
-      if (after.from.mask != nullptr) passed[i] = after.from.mask[index(i)];
-      if (after.second != nullptr)
-        seconds[i] = layers::load_second<T>(after, first_row + 8 * i, block.column(), index(i));
+      if (first_row + 8 * i < shape.rows) after.load(first_row + 8 * i, operands[i]);
     }
 #pragma unroll
     for (int i = 0; i < Block::thread_rows; ++i) {
-      if (first_row + 8 * i >= shape.rows) continue;
-      const Floats<T> input = unpack<T>(inputs[i]);
-      Floats<T> gradient = unpack<T>(vectors[i]);
-      if (after.second != nullptr) {
-        add_to(gradient, unpack<T>(seconds[i]));
-        gradient = unpack<T>(layers::pack<T>(gradient));  // the sums must be of what later passes will read
-      }
-      if constexpr (HasFunction) {
-        gradient = layers::PointwiseLanes<T>(after.from.pointwise, block.column()).backward(gradient, input);
-      } else if (after.from.mask != nullptr) {
-        gradient = masked(gradient, passed[i]);
-      }
-      layers::store<T>(task.dinput, index(i), gradient);
-      add_to(sums, gradient);
-#pragma unroll
-      for (int lane = 0; lane < 8; ++lane)
-        moments.at[lane] = fmaf(gradient.at[lane], input.at[lane], moments.at[lane]);
+      if (first_row + 8 * i < shape.rows) after.store(first_row + 8 * i, vectors[i], operands[i]);
     }
   };
   block.run(copy, prologue, epilogue);
-  if (after.scratch == nullptr) return;
-  // A thread has few terms, so its moments can be moved to the mean once, at the end.
-  const Floats<T> mean =
-      layers::load_floats<T>(block.column() < shape.columns ? after.mean : nullptr, block.column());
-#pragma unroll
-  for (int lane = 0; lane < 8; ++lane)
-    moments.at[lane] = fmaf(-mean.at[lane], sums.at[lane], moments.at[lane]);
-  block.store_sums(sums, moments, after.scratch);
+  after.finish(shape.column_warps);
 }
 
 template <class T, bool HasFunction>

@@ -1,4 +1,5 @@
 #include "kernels/merged/clamp.cuh"
+#include "kernels/merged/column_sums.cuh"
 #include "kernels/merged/gemm.cuh"
 
 namespace cnnbench::kernels::merged {
@@ -216,7 +217,8 @@ __device__ __forceinline__ void forward(const Arguments& arguments) {
     });
   };
   block.run(copy, prologue, epilogue);
-  if (task.statistics.scratch != nullptr) block.store_sums(sums, squares, task.statistics.scratch);
+  if (task.statistics.scratch != nullptr)
+    store_column_sums(sums, squares, shape.column_warps, shape.columns, task.statistics.scratch);
 }
 
 template <class T, int Fragments, Loading Kind>

@@ -1,10 +1,6 @@
 // A block takes a square of the input through all three convolutions, 32 wide channels at a time. Only the
 // depthwise one's input and output pass through shared memory, and the last one's sums stay in registers.
-//
-// A product's terms may come in any order, if both sides agree. So a lane's one vector of eight channels
-// serves as its part of two products, and the weights need no rearranging.
-#include "kernels/merged/depthwise.cuh"
-#include "kernels/merged/tensor_cores.cuh"
+#include "kernels/merged/chained.cuh"
 
 namespace cnnbench::kernels::merged {
 namespace {
@@ -36,40 +32,6 @@ struct Weights {
 static_assert(sizeof(Weights<2>) == bottleneck_weight_vectors(2) * sizeof(uint4));
 static_assert(sizeof(Weights<1>::squares) == bottleneck_threads * sizeof(uint4));
 
-// Over 32 terms. `rows` has a lane's first two pairs of channels in one fragment, and its last two in the
-// other.
-template <class T>
-__device__ __forceinline__ void multiply_rows(Sums& sums, const uint4 (&rows)[2], const uint4& filters) {
-  multiply<T>(sums, rows[0], filters.x, filters.y);
-  multiply<T>(sums, rows[1], filters.z, filters.w);
-}
-
-// Two values rounded to T, and held between zero and a `ceiling_pair`. NaN passes.
-template <class T>
-__device__ __forceinline__ unsigned rectified(float low, float high, unsigned ceiling) {
-#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 800
-  unsigned pair;
-  if constexpr (std::is_same_v<T, __half>) {
-    asm("cvt.rn.relu.f16x2.f32 %0, %1, %2;" : "=r"(pair) : "f"(high), "f"(low));
-    asm("min.NaN.f16x2 %0, %0, %1;" : "+r"(pair) : "r"(ceiling));
-  } else {
-    asm("cvt.rn.relu.bf16x2.f32 %0, %1, %2;" : "=r"(pair) : "f"(high), "f"(low));
-    asm("min.NaN.bf16x2 %0, %0, %1;" : "+r"(pair) : "r"(ceiling));
-  }
-  return pair;
-#else
-  Clamp clamp(layers::Function::relu);
-  clamp.most = Pixel<T, 3>::widened(ceiling)[0];
-  return Pixel<T, 3>::narrowed({{clamp(low), clamp(high)}});
-#endif
-}
-
-template <class T>
-__device__ __forceinline__ unsigned ceiling_pair(layers::Function function) {
-  const float most = Clamp(function).most;
-  return Pixel<T, 3>::narrowed({{most, most}});
-}
-
 template <class T, int Stride, int Groups>
 class BlockOfPixels {
   using Tile = OutputTile<Stride>;
@@ -88,20 +50,16 @@ class BlockOfPixels {
     top_ = static_cast<int>(tile / across % down) * Tile::side;
     left_ = static_cast<int>(tile % across) * Tile::side;
     start_copies(0);
-#pragma unroll
-    for (int row = 0; row < input_rows; ++row) load_row(row);
+    load_input();
   }
 
   __device__ __forceinline__ void run() const {
     Sums sums[Groups][Tile::fragments][4];
 #pragma unroll
     for (int group = 0; group < Groups; ++group) {
-      const int column = group * row_vectors + group_member();
-      const Floats<T> bias =
-          layers::load_floats<T>(column * 8 < task_.geometry.filters ? task_.project.bias : nullptr, column);
+      const Floats<T> bias = lane_bias<T>(task_.project.bias, group * gemm_width, task_.geometry.filters);
 #pragma unroll
-      for (int i = 0; i < 16 * Tile::fragments; ++i)
-        sums[group][i / 16][i / 4 % 4][i % 4] = bias.at[i / 4 % 4 * 2 + i % 2];
+      for (int fragment = 0; fragment < Tile::fragments; ++fragment) start_sums(sums[group][fragment], bias);
     }
     wait_for_copies<0>();
     __syncthreads();
@@ -164,31 +122,27 @@ class BlockOfPixels {
     return (fragment * warps + warp_index()) * 16;
   }
 
-  __device__ __forceinline__ void load_row(int row) {
+  __device__ __forceinline__ void load_input() {
     const Geometry& geometry = task_.geometry;
-    const int y = top_ * Stride - 1 + warp_index() * input_rows + row;
-    uint4 vectors[2][Groups];
+    uint4 vectors[Groups][2 * input_rows] = {};
 #pragma unroll
-    for (int lower = 0; lower < 2; ++lower) {
-      const int x = left_ * Stride - 1 + lower * 8 + lane_group();
-      const bool inside = y >= 0 && y < geometry.rows.extent && x >= 0 && x < geometry.columns.extent;
-      inside_ |= inside ? 1U << (2 * row + lower) : 0U;
+    for (int i = 0; i < 2 * input_rows; ++i) {
+      const int y = top_ * Stride - 1 + warp_index() * input_rows + i / 2;
+      const int x = left_ * Stride - 1 + i % 2 * 8 + lane_group();
+      const bool inside = is_within(y, geometry.rows.extent) && is_within(x, geometry.columns.extent);
+      inside_ |= inside ? 1U << i : 0U;
       const int pixel = (image_ * geometry.rows.extent + y) * geometry.columns.extent + x;
 #pragma unroll
       for (int group = 0; group < Groups; ++group) {
         const int column = group * row_vectors + group_member();
-        vectors[lower][group] =
-            inside && column * 8 < geometry.channels
-                ? layers::load(task_.input, vector_index(pixel, column, geometry.channels))
-                : uint4{};
+        if (inside && column * 8 < geometry.channels)
+          vectors[group][i] = layers::load(task_.input, vector_index(pixel, column, geometry.channels));
       }
     }
 #pragma unroll
-    for (int group = 0; group < Groups; ++group) {
-      const uint4& upper = vectors[0][group];
-      const uint4& lower = vectors[1][group];
-      input_[group][row][0] = make_uint4(upper.x, lower.x, upper.y, lower.y);
-      input_[group][row][1] = make_uint4(upper.z, lower.z, upper.w, lower.w);
+    for (int i = 0; i < Groups * input_rows; ++i) {
+      const uint4* pair = &vectors[i / input_rows][i % input_rows * 2];
+      input_[i / input_rows][i % input_rows] = Rows::copy_of(pair[0], pair[1]);
     }
   }
 
@@ -215,7 +169,7 @@ class BlockOfPixels {
     }
 #pragma unroll
     for (int i = 0; i < 2 * input_rows; ++i) {
-      expanded()[(warp_index() * 2 * input_rows + i) * warp_size + lane_index()] =
+      expanded()[Layout::place(warp_index() * input_rows + i / 2, i % 2 * 8) * row_vectors + lane_index()] =
           make_uint4(pairs[i][0], pairs[i][1], pairs[i][2], pairs[i][3]);
     }
   }
@@ -226,19 +180,23 @@ class BlockOfPixels {
     constexpr int span = (Tile::patch_columns - 1) * Stride + 3;
     const int pair = static_cast<int>(threadIdx.x) % pairs;
     const int top = warp_index() * Tile::patch_rows;
-    const int left = lane_index() / pairs * Tile::patch_columns;
+    const int half = lane_index() / pairs;
+    const int left = half * Tile::patch_columns;
     if (top >= Tile::side) return;
     typename Pair::Values taps[9];
     Pair::load_filter(taps, weights.taps, pair);
     const float2 bias = weights.depthwise_bias[pair];
     const unsigned* from =
-        reinterpret_cast<const unsigned*>(expanded()) + (top * side + left) * Stride * pairs + pair;
+        reinterpret_cast<const unsigned*>(expanded()) +
+        (Layout::place(top * Stride, 0) + half * Layout::place(0, Tile::patch_columns * Stride)) * pairs +
+        pair;
     typename Pair::Values sums[Tile::patch_rows * Tile::patch_columns];
 #pragma unroll
     for (auto& sum : sums) sum = {{bias.x, bias.y}};
 #pragma unroll
     for (int place = 0; place < ((Tile::patch_rows - 1) * Stride + 3) * span; ++place) {
-      const typename Pair::Values values = Pair::widened(from[(place / span * side + place % span) * pairs]);
+      const typename Pair::Values values =
+          Pair::widened(from[Layout::place(place / span, place % span) * pairs]);
 #pragma unroll
       for (int i = 0; i < Tile::patch_rows * Tile::patch_columns; ++i) {
         const int down = place / span - i / Tile::patch_columns * Stride;
@@ -263,11 +221,11 @@ class BlockOfPixels {
   __device__ __forceinline__ void project(Sums (&sums)[Groups][Tile::fragments][4],
                                           const Weights<Groups>& weights) const {
     if (first_pixel(0) >= Tile::pixels) return;
-    uint4 rows[Tile::fragments][2];
+    Rows rows[Tile::fragments];
 #pragma unroll
     for (int i = 0; i < 2 * Tile::fragments; ++i) {
       const int pixel = first_pixel(i / 2) + lane_index() % 16;
-      rows[i / 2][i % 2] = load_matrices(
+      rows[i / 2].fragments[i % 2] = load_matrices(
           Place::of_vector(Layout::filtered + pixel * filtered_pitch + i % 2 * 2 + lane_index() / 16));
     }
 #pragma unroll
@@ -307,7 +265,7 @@ class BlockOfPixels {
   int image_;
   int top_;  // of the output
   int left_;
-  uint4 input_[Groups][input_rows][2];
+  Rows input_[Groups][input_rows];
   unsigned inside_ = 0;  // a bit for each of this lane's pixels of the input
 };
 

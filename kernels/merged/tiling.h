@@ -26,7 +26,7 @@ inline constexpr int gemm_most_threads = 512;
 inline constexpr int few_fragments = 2;
 inline constexpr int many_fragments = 4;
 
-CNNBENCH_HOST_DEVICE inline int gemm_tile_rows(const Tiling& tiling) {
+inline int gemm_tile_rows(const Tiling& tiling) {
   return tiling.block.threads / 32 / tiling.column_warps * 16 * tiling.fragments;
 }
 
@@ -41,6 +41,28 @@ inline int gemm_shared_bytes(const Tiling& tiling, int tensors) {
          tiling.weight_stages * gemm_weight_stage_bytes(tiling);
 }
 
+// The kernel for both gradients of a 1x1 convolution has a warp for each 32 of its filters.
+inline constexpr int both_gradients_threads = 256;
+inline constexpr int both_gradients_filters = both_gradients_threads;
+inline constexpr int both_gradients_channels = 2 * gemm_width;
+
+// Its shared memory, in vectors: a tile of the output's gradient, one of the input, and the weights. Odd
+// pitches keep ldmatrix's rows in different banks.
+struct BothGradientsLayout {
+  unsigned column_warps;  // of the data gradient
+  unsigned groups;        // of 32 filters; an even number
+  unsigned tile_rows = column_warps == 1 && 2 * groups * gemm_width <= both_gradients_filters ? 128 : 64;
+  unsigned output_pitch = 4 * groups + 1;
+  unsigned input_pitch = 4 * column_warps + 1;
+  unsigned input = tile_rows * output_pitch;
+  unsigned weights = input + tile_rows * input_pitch;
+  unsigned end = weights + groups * column_warps * gemm_width * 4;
+
+  BothGradientsLayout(int channels, int filters)
+      : column_warps((channels + gemm_width - 1) / gemm_width),
+        groups((filters + 2 * gemm_width - 1) / (2 * gemm_width) * 2) {}
+};
+
 // The kernels count vectors in 32 bits.
 inline constexpr std::int64_t most_tensor_bytes = std::int64_t{layers::vector_bytes} << 32;
 
@@ -50,7 +72,7 @@ inline constexpr int depthwise_threads = 128;
 
 constexpr int thread_channels(int element_bytes, int size) { return element_bytes == 2 && size == 3 ? 2 : 1; }
 // The images of most networks are 7, 14, 28, 56 or 112 wide.
-constexpr int strip_width(int stride) { return stride == 1 ? 7 : 4; }
+CNNBENCH_HOST_DEVICE constexpr int strip_width(int stride) { return stride == 1 ? 7 : 4; }
 // As many as leave it enough registers. The strided 3x3 backward kernel only just fits three, in Hopper's
 // code.
 CNNBENCH_HOST_DEVICE constexpr int depthwise_resident_blocks(int size, int stride, bool backward,
@@ -82,8 +104,14 @@ inline constexpr int most_bottleneck_groups = 3;
 // Where it keeps things in shared memory, in vectors.
 template <int Stride>
 struct BottleneckLayout {
+  // Of a pixel of the square. A warp's halves filter pixels that are 7 apart, or at stride 2 are 8 apart, and
+  // only an odd distance keeps them in different banks.
+  CNNBENCH_HOST_DEVICE static constexpr int place(int y, int x) {
+    return y * (bottleneck_side + Stride - 1) + x + (Stride - 1) * (x / 8);
+  }
+
   static constexpr int expanded = 0;  // the square, before the depthwise convolution
-  static constexpr int filtered = bottleneck_side * bottleneck_side * 4;  // and after
+  static constexpr int filtered = place(bottleneck_side, 0) * 4;  // and after
   static constexpr int weights = filtered + bottleneck_side * bottleneck_side / (Stride * Stride) * 5;
 };
 
@@ -108,5 +136,38 @@ constexpr BlockShape bottleneck_block(int stride, int groups, int architecture) 
 constexpr int bottleneck_groups(int channels, int filters) {
   return (std::max(channels, filters) + gemm_width - 1) / gemm_width;
 }
+
+// Two 1x1 convolutions back to back. Each input has at most this many channels, and so has the output;
+// without a shortcut, it may have twice as many.
+inline constexpr int back_to_back_channels = 2 * gemm_width;
+inline constexpr int back_to_back_wide_channels = 8 * gemm_width;
+inline constexpr int back_to_back_threads = 256;
+
+// For 32 wide channels: their weights for each 32 narrow ones, and two biases.
+CNNBENCH_HOST_DEVICE constexpr int back_to_back_chunk_bytes(int groups) {
+  return gemm_width * (groups * gemm_width * 2 + 2 * 4);
+}
+
+constexpr BlockShape back_to_back_block(bool has_shortcut, int filters) {
+  const int narrow =
+      back_to_back_channels * ((has_shortcut ? 2 : 1) + (filters > back_to_back_channels ? 2 : 1));
+  const int chunks = back_to_back_wide_channels / gemm_width;
+  return {back_to_back_threads, chunks * back_to_back_chunk_bytes(narrow / gemm_width), back_to_back_threads};
+}
+
+// A stem's warp keeps its weights in registers, which they reach through shared memory.
+inline constexpr int stem_channels = 3;
+inline constexpr int stem_threads = 128;
+inline constexpr int stem_resident_blocks = 2;
+inline constexpr int few_stem_cells = 2;
+inline constexpr int most_stem_cells = 4;
+
+// How many pairs of pixels its window touches, along one axis.
+constexpr int stem_cells(int size, int pad) { return (size + pad % 2 + 1) / 2; }
+// For 32 filters and their bias, at the most cells.
+inline constexpr int stem_shared_bytes =
+    gemm_width * (4 * most_stem_cells * most_stem_cells * stem_channels * 2 + 4);
+// What the next layer's 3x3 window leaves of 16 pixels.
+CNNBENCH_HOST_DEVICE constexpr int stem_strip_width(bool pools) { return pools ? 7 : 14; }
 
 }  // namespace cnnbench::kernels::merged

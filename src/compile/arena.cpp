@@ -1,6 +1,8 @@
 #include "compile/arena.h"
 
 #include <algorithm>
+#include <numeric>
+#include <utility>
 
 #include "compile/streams.h"
 
@@ -19,8 +21,10 @@ std::vector<Lifetime> lifetimes_of(const Program& program) {
     }
   }
   for (const Instruction& preparation : program.preparations) {
-    for (const Use& use : preparation.uses())
-      lifetimes[use.region.buffer] = {lifetimes[use.region.buffer].bytes, 0, count};
+    for (const Use& use : preparation.uses()) {
+      const Buffer& buffer = program.buffers.at(use.region.buffer);
+      if (buffer.space == Space::arena) lifetimes[use.region.buffer] = {buffer.bytes, 0, count};
+    }
   }
   return lifetimes;
 }
@@ -54,10 +58,21 @@ Arena pack_buffers(std::span<const Lifetime> lifetimes) {
 }
 
 void place_buffers(Program& program) {
-  const Arena arena = pack_buffers(lifetimes_of(program));
+  const std::vector<Lifetime> own_lifetimes = lifetimes_of(program);
+  std::vector<Lifetime> lifetimes = own_lifetimes;
+  // An output that takes the place of a spent input lengthens that one's life, and has none of its own.
+  std::vector<int> owners(lifetimes.size());
+  std::iota(owners.begin(), owners.end(), 0);
+  for (int time = 0; time < std::ssize(program.instructions); ++time) {
+    const auto pair = program.instructions[time].in_place();
+    if (!pair || own_lifetimes[pair->input.buffer].last != time) continue;
+    const int owner = owners[pair->output.buffer] = owners[pair->input.buffer];
+    lifetimes[owner].last = std::exchange(lifetimes[pair->output.buffer], {}).last;
+  }
+  const Arena arena = pack_buffers(lifetimes);
   program.arena_bytes = arena.bytes;
   for (std::size_t i = 0; i < program.buffers.size(); ++i) {
-    if (program.buffers[i].space == Space::arena) program.buffers[i].offset = arena.offsets[i];
+    if (program.buffers[i].space == Space::arena) program.buffers[i].offset = arena.offsets[owners[i]];
   }
 }
 

@@ -354,7 +354,7 @@ struct Update {
   [[nodiscard]] Uses uses() const { return variables; }
 };
 
-// The next four are the `fused` engine's own convolutions, which compile/merge puts together from the
+// The next six are the `fused` engine's own convolutions, which compile/merge puts together from the
 // launches that they replace. What passes between those parts without being stored is none.
 template <class... Parts>
 Uses with_uses_of(Uses uses, const std::optional<Parts>&... parts) {
@@ -388,7 +388,7 @@ struct MergedBackward {
   }
 };
 
-struct FinishDepthwiseGradient {
+struct FinishWeightGradient {
   Convolution shape;
   In partial_dweights;
   Out dweights;
@@ -408,6 +408,30 @@ struct InvertedResidual {
   }
 };
 
+struct BackToBack {
+  Convolve widen;
+  std::optional<Convolve> shortcut;  // in place of `widen`'s residual
+  Convolve narrow;
+  Tiling tiling;
+
+  [[nodiscard]] Uses uses() const { return with_uses_of(widen.uses(), shortcut, std::optional(narrow)); }
+};
+
+// Ends in the pool, or in the two convolutions.
+struct Stem {
+  Convolve first;
+  std::optional<MaxPool> pool;
+  std::optional<Convolve> depthwise;
+  std::optional<Convolve> project;
+  Tiling tiling;
+
+  [[nodiscard]] Uses uses() const { return with_uses_of(first.uses(), pool, depthwise, project); }
+  [[nodiscard]] Shape output() const {
+    if (pool) return {first.shape.filters, pool->shape.output.height, pool->shape.output.width};
+    return {project.value().shape.filters, first.shape.output_height(), first.shape.output_width()};
+  }
+};
+
 // Launches nothing, and runs only under a probe.
 struct Show {
   ValueId value;
@@ -421,12 +445,13 @@ struct Show {
 
 }  // namespace launch
 
-using Launch = std::variant<
-    launch::LoadImages, launch::MapWeights, launch::Convolve, launch::BatchStatistics, launch::Activate,
-    launch::MaxPool, launch::MaxPoolGradient, launch::SumGradient, launch::NormGradient, launch::SumImages,
-    launch::AveragePoolGradient, launch::LayerNorm, launch::LayerNormGradient, launch::Broadcast,
-    launch::Copy, launch::CurvePass, launch::Softmax, launch::Rearrange, launch::Resample,
-    launch::CrossEntropy, launch::StoreOutputs, launch::Exchange, launch::Update, launch::MergedForward,
-    launch::MergedBackward, launch::FinishDepthwiseGradient, launch::InvertedResidual, launch::Show>;
+using Launch = std::variant<launch::LoadImages, launch::MapWeights, launch::Convolve, launch::BatchStatistics,
+                            launch::Activate, launch::MaxPool, launch::MaxPoolGradient, launch::SumGradient,
+                            launch::NormGradient, launch::SumImages, launch::AveragePoolGradient,
+                            launch::LayerNorm, launch::LayerNormGradient, launch::Broadcast, launch::Copy,
+                            launch::CurvePass, launch::Softmax, launch::Rearrange, launch::Resample,
+                            launch::CrossEntropy, launch::StoreOutputs, launch::Exchange, launch::Update,
+                            launch::MergedForward, launch::MergedBackward, launch::FinishWeightGradient,
+                            launch::InvertedResidual, launch::BackToBack, launch::Stem, launch::Show>;
 
 }  // namespace cnnbench::compile

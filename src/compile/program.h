@@ -50,13 +50,24 @@ struct Instruction {
         launch);
   }
   [[nodiscard]] const launch::Tiling* tiling() const { return const_cast<Instruction*>(this)->tiling(); }
-  // The convolution that it runs, whoever's the kernel is; of an inverted residual, the middle one. May be
-  // null.
+  // The convolution that it runs, whoever's the kernel is; or one of several. May be null.
   [[nodiscard]] const launch::Convolve* convolution() const {
     if (const auto* forward = as<launch::MergedForward>()) return &forward->convolve;
     if (const auto* backward = as<launch::MergedBackward>()) return &backward->convolve;
     if (const auto* block = as<launch::InvertedResidual>()) return &block->depthwise;
+    if (const auto* block = as<launch::BackToBack>()) return &block->widen;
+    if (const auto* stem = as<launch::Stem>()) return &stem->first;
     return as<launch::Convolve>();
+  }
+  // An output that may take the place of an input, since each thread reads just what it then writes over.
+  struct InPlace {
+    Region output;
+    Region input;
+  };
+  [[nodiscard]] std::optional<InPlace> in_place() const {
+    const auto* block = as<launch::BackToBack>();
+    if (block == nullptr || !block->widen.residual) return std::nullopt;
+    return InPlace{block->widen.output, block->widen.residual};
   }
   // Whether the kernel is ours.
   [[nodiscard]] bool is_merged() const { return tiling() != nullptr && convolution() != nullptr; }

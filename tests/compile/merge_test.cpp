@@ -39,6 +39,20 @@ TEST(Merging, RunsMobileNetsNarrowBlocksWholeInInference) {
   auto counts =
       kernel_counts(merged_program(for_inference(find_workload("mobilenet-v2")), Precision::fp16, rtx_3090));
   EXPECT_EQ(counts["inverted_residual"], 12);
+  EXPECT_EQ(counts["stem"], 1);
+  EXPECT_EQ(counts["load"], 0);
+}
+
+TEST(Merging, RunsResNetsFirstStageBackToBackInLessMemory) {
+  const Workload workload = for_inference(find_workload("resnet50-imagenet"));
+  const Program merged = merged_program(workload, Precision::fp16, rtx_3090);
+  auto counts = kernel_counts(merged);
+  EXPECT_EQ(counts["back_to_back"], 3);
+  EXPECT_EQ(counts["stem"], 1);
+  EXPECT_EQ(counts["max_pool"], 0);
+  // A block's input, output and residual together are 9 of these.
+  constexpr std::int64_t narrow_bytes = std::int64_t{32} * 56 * 56 * 64 * 2;
+  EXPECT_LT(merged.arena_bytes, 9 * narrow_bytes);
 }
 
 TEST(Merging, GivesACardWithoutTensorCoresTheDepthwiseKernelsAlone) {

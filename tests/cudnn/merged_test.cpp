@@ -63,6 +63,36 @@ Workload deep_products() {
   return {.name = "deep products", .network = net.finish({net.global_average_pool(x)})};
 }
 
+// Blocks with a projected shortcut and with a plain one, whose widths end inside a group of channels. The
+// last block starts with more filters than a kernel with a shortcut takes.
+Workload residual_blocks() {
+  NetworkBuilder net({3, 7, 5});
+  ValueId x = net.relu(convolution_norm(net, "stem", network_input, {40, padded(3)}));
+  int blocks = 0;
+  for (const int narrow : {64, 24, 56, 104}) {
+    const std::string name = "block" + std::to_string(blocks++);
+    ValueId y = net.relu(convolution_norm(net, name + ".first", x, {narrow}));
+    y = convolution_norm(net, name + ".second",
+                         net.relu(convolution_norm(net, name + ".middle", y, {narrow, padded(3)})), {136});
+    x = net.relu(net.add(y, blocks == 1 ? convolution_norm(net, name + ".shortcut", x, {136}) : x));
+  }
+  return {.name = "residual blocks", .network = net.finish({net.linear("fc", x, 10)})};
+}
+
+// Wider than one strip, with an odd number of rows.
+Workload stem(int filters, const Window& window, std::optional<Window> pool) {
+  NetworkBuilder net({3, 21, 38});
+  ValueId x = convolution_norm(net, "stem", network_input, {filters, window}, 3);
+  if (pool) {
+    x = net.max_pool(net.relu(x), *pool);
+  } else {
+    x = convolution_norm(net, "depthwise", net.activation(x, Function::relu6), {filters, padded(3), filters},
+                         3);
+    x = convolution_norm(net, "project", net.activation(x, Function::relu6), {20});
+  }
+  return for_inference({.name = "stem", .network = net.finish({net.linear("fc", x, 10)})});
+}
+
 struct MergedRun {
   MergedRun(const EngineConfig& its_config, const compile::Stopwatch& stopwatch) : config(its_config) {
     // So few multiprocessors that each block takes several tiles.
@@ -124,13 +154,42 @@ TEST_P(Merged, InvertedResidualsPassTheCheck) {
   const Workload trained = inverted_residuals();
   const MergedRun training(config_for(trained, GetParam(), {3, 3}), eager_stopwatch(0));
   EXPECT_EQ(training.launches("depthwise_backward"), 6);
-  EXPECT_EQ(training.launches("gemm_backward"), has_gemms(training) ? 14 : 0);
+  EXPECT_EQ(training.launches("gemm_backward"), has_gemms(training) ? 4 : 0);
+  EXPECT_EQ(training.launches("both_gradients"), has_gemms(training) ? 10 : 0);
   EXPECT_THAT(training.check(), Passes());
 
   const Workload inferred = for_inference(trained);
   const MergedRun inference(config_for(inferred, GetParam(), {3, 2}), eager_stopwatch(0));
   EXPECT_EQ(inference.launches("inverted_residual"), has_gemms(inference) ? 6 : 0);
   EXPECT_THAT(inference.check(), Passes());
+}
+
+TEST_P(Merged, BackToBackConvolutionsPassTheCheck) {
+  const Workload workload = for_inference(residual_blocks());
+  const MergedRun run(config_for(workload, GetParam(), {15, 13}), eager_stopwatch(0));
+  EXPECT_EQ(run.launches("back_to_back"), has_gemms(run) ? 3 : 0);
+  EXPECT_THAT(run.check(), Passes());
+}
+
+TEST_P(Merged, BothGradientsInOnePassPassTheCheck) {
+  const Workload workload = residual_blocks();
+  const MergedRun run(config_for(workload, GetParam(), {9, 7}), eager_stopwatch(0));
+  EXPECT_EQ(run.launches("both_gradients"), has_gemms(run) ? 5 : 0);
+  EXPECT_THAT(run.check(), Passes());
+}
+
+TEST_P(Merged, StemsPassTheCheck) {
+  const WindowAxis ceil_mode{.size = 3, .stride = 2, .pad_after = 1};
+  unsigned seed = 0;
+  for (const Workload& workload :
+       {stem(44, padded(7, 2), padded(3, 2)), stem(8, Window::square(6, 2, 2), Window{ceil_mode, ceil_mode}),
+        stem(24, Window::square(3, 2), Window::square(3, 2)), stem(32, padded(3, 2), {}),
+        stem(12, Window::square(4, 2), {}), stem(8, {padded(3, 2).rows, padded(7, 2).columns}, padded(3, 2)),
+        stem(8, {padded(5, 2).rows, padded(1, 2).columns}, padded(3, 2))}) {
+    const MergedRun run(config_for(workload, GetParam(), {3, 2}), eager_stopwatch(seed++));
+    EXPECT_EQ(run.launches("stem"), has_gemms(run) ? 1 : 0) << seed;
+    EXPECT_THAT(run.check(), Passes()) << seed;
+  }
 }
 
 TEST_P(Merged, WeightsThatABlockCannotKeepPassThroughItsStages) {

@@ -120,8 +120,9 @@ std::map<std::string_view, std::vector<kernels::BlockShape>> merged_blocks(const
     if (instruction.is_merged()) blocks[instruction.kernel].push_back(instruction.tiling()->block);
     return instruction.is_merged() ? 2 : 0;
   };
-  for (const Workload& workload : {find_workload("efficientnet-b0"), find_workload("convnext-tiny"),
-                                   for_inference(find_workload("mobilenet-v2"))}) {
+  for (const Workload& workload :
+       {find_workload("efficientnet-b0"), find_workload("convnext-tiny"),
+        for_inference(find_workload("mobilenet-v2")), for_inference(find_workload("resnet50-imagenet"))}) {
     const compile::NetworkLayout layout(workload.network, Precision::fp16, workload.task);
     compile::Program program = compile_step(layout, 32, {});
     merge_launches(program, layout, {family.multiprocessors(), shared_kb * kilobyte}, note);
@@ -132,7 +133,7 @@ std::map<std::string_view, std::vector<kernels::BlockShape>> merged_blocks(const
 TEST(FusedOccupancy, EveryFamilyHolds8WarpsOfEachOfOurOwnConvolutions) {
   for (const Family& family : families) {
     const auto blocks = merged_blocks(family, family.shared_kb);
-    EXPECT_EQ(blocks.size(), family.architecture >= kernels::ampere ? 5 : 2) << family.architecture;
+    EXPECT_EQ(blocks.size(), family.architecture >= kernels::ampere ? 8 : 2) << family.architecture;
     for (const auto& [kernel, shapes] : blocks) {
       for (const kernels::BlockShape& shape : shapes)
         ASSERT_GE(resident_warps(shape, family), 8) << kernel << " on sm_" << family.architecture;

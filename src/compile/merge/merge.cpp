@@ -2,6 +2,7 @@
 
 #include <limits>
 
+#include "compile/merge/blocks.h"
 #include "compile/merge/patterns.h"
 
 namespace cnnbench::compile {
@@ -30,10 +31,16 @@ class Merger {
     }
   }
 
-  // Last, so that a block has to beat the best way to run its three layers.
+  // Last, so that a block has to beat the best way to run its layers one by one.
   void merge_blocks() {
-    for (int place = 0; place < std::ssize(program_.instructions); ++place)
-      apply_fastest(inverted_residual_merges(listing_, place));
+    for (const ValueId node : listing_.layout().convolutions()) {
+      const auto runs_it = [&](const Instruction& instruction) {
+        return instruction.convolution() != nullptr && instruction.convolution()->node == node;
+      };
+      const std::vector<Instruction>& all = program_.instructions;
+      if (const auto found = std::ranges::find_if(all, runs_it); found != all.end())
+        apply_fastest(block_merges(listing_, static_cast<int>(found - all.begin())));
+    }
   }
 
  private:
@@ -97,7 +104,7 @@ void choose_directions(Program& program) {
   bool stopped_at_end = true;
   for (Instruction& instruction : program.instructions) {
     if (instruction.stream != Stream::main || instruction.as<launch::Show>() != nullptr ||
-        instruction.as<launch::FinishDepthwiseGradient>() != nullptr) {
+        instruction.as<launch::FinishWeightGradient>() != nullptr) {
       continue;
     }
     bool backwards = instruction.as<launch::BatchStatistics>() != nullptr ||

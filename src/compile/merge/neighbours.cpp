@@ -181,4 +181,16 @@ bool take_gradient_sum(BackwardDraft& draft) {
   return true;
 }
 
+void take_weight_gradient(BackwardDraft& draft, int place) {
+  Listing& listing = draft.listing;
+  const launch::Convolve& of_weights = *listing.as<launch::Convolve>(place);
+  const Region chunks =
+      listing.new_buffer(kernels::layers::summing_blocks * of_weights.shape.weight_values() * 4);
+  draft.task.partial_dweights = chunks;
+  draft.members.insert(place);
+  draft.following.push_back(
+      {launch::FinishWeightGradient{draft.task.convolve.shape, chunks, of_weights.weights},
+       "finish_weight_gradient", of_weights.node, listing[place].stream});
+}
+
 }  // namespace cnnbench::compile

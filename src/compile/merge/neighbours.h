@@ -51,5 +51,7 @@ bool take_norm_gradient(BackwardDraft& draft);
 bool hide_norm_gradient(BackwardDraft& draft);
 // The first backward pass of the chain that wrote the input.
 bool take_gradient_sum(BackwardDraft& draft);
+// The convolution's other backward pass, which is at this place. The caller sets the input that it reads.
+void take_weight_gradient(BackwardDraft& draft, int place);
 
 }  // namespace cnnbench::compile

@@ -1,7 +1,6 @@
 #include "compile/merge/patterns.h"
 
 #include "compile/merge/neighbours.h"
-#include "kernels/layers/sweep_shape.h"
 
 namespace cnnbench::compile {
 namespace {
@@ -21,17 +20,6 @@ std::vector<Merge> for_each_side(const Build& build) {
 
 bool is_depthwise_function(Function function) {
   return !is_smooth(function) || function == Function::silu || function == Function::hard_swish;
-}
-
-bool suits_depthwise_kernels(const Convolution& shape) {
-  const int size = shape.window.rows.size;
-  const int stride = shape.window.rows.stride;
-  const Function function = shape.epilogue.function;
-  return shape.groups > 1 && shape.groups == shape.channels && shape.groups == shape.filters &&
-         shape.window == Window::square(size, stride, size / 2) &&
-         (((size == 3 || size == 5) && stride <= 2) || (size == 7 && stride == 1)) &&
-         !shape.epilogue.residual &&
-         (takes_neighbours(size) ? is_depthwise_function(function) : function == Function::identity);
 }
 
 // Its halo is activated once by each thread that reads it, so it is never stored.
@@ -61,40 +49,72 @@ bool take_depthwise_input(BackwardDraft& backward, const ForwardDraft& forward, 
 std::vector<Merge> depthwise_training_merges(Listing& listing, int data_gradient) {
   const launch::Convolve& convolve = *listing.as<launch::Convolve>(data_gradient);
   const int weight_gradient = listing.find(convolve.node, Pass::weight_gradient).value();
-  const launch::Convolve& of_weights = *listing.as<launch::Convolve>(weight_gradient);
-  const Region partial_dweights =
-      listing.new_buffer(kernels::layers::summing_blocks * convolve.shape.weight_values() * 4);
   return for_each_side([&](Merge& merge, bool input_side, bool output_side) {
     if ((input_side || output_side) && !takes_neighbours(convolve.shape.window.rows.size)) return false;
     ForwardDraft forward(listing, listing.find(convolve.node, Pass::forward).value());
     BackwardDraft backward(listing, data_gradient);
-    backward.task.input = of_weights.input;
-    backward.task.partial_dweights = partial_dweights;
+    backward.task.input = listing.as<launch::Convolve>(weight_gradient)->input;
     if (input_side &&
         !(take_depthwise_input(forward) && take_depthwise_input(backward, forward, weight_gradient)))
       return false;
     if (output_side &&
         !(take_statistics(forward) && take_norm_gradient(backward) && hide_norm_gradient(backward)))
       return false;
-    backward.members.insert(weight_gradient);
-    backward.following.push_back(
-        {launch::FinishDepthwiseGradient{convolve.shape, partial_dweights, of_weights.weights},
-         "finish_weight_gradient", convolve.node, listing[weight_gradient].stream});
+    take_weight_gradient(backward, weight_gradient);
     forward.add_to(merge, "depthwise_forward");
     backward.add_to(merge, "depthwise_backward");
     return true;
   });
 }
 
-// Null unless the instruction is a forward convolution and its epilogue, and nothing more.
-const launch::Convolve* lone_convolution(const Listing& listing, int place) {
-  const auto* own = listing.as<launch::MergedForward>(place);
-  if (own != nullptr) return own->before || own->after ? nullptr : &own->convolve;
-  const auto* convolve = listing.as<launch::Convolve>(place);
-  return convolve != nullptr && convolve->shape.pass == Pass::forward ? convolve : nullptr;
+// Where the input is activated again for the weight gradient alone, the kernel can do that as it loads.
+void take_recomputation(BackwardDraft& draft, int weight_gradient) {
+  const Listing& listing = draft.listing;
+  const std::optional<int> place = listing.writer(draft.task.input, weight_gradient);
+  const auto* activate = listing.as<launch::Activate>(place);
+  if (!place || activate == nullptr || listing[*place].kernel != "recompute" || activate->residual ||
+      activate->gate || is_smooth(activate->pointwise.function) ||
+      activate->image.channels != draft.task.convolve.shape.channels ||
+      listing.readers(activate->output, *place).launches.size() > 1) {
+    return;
+  }
+  draft.members.insert(*place);
+  draft.task.input = activate->input;
+  draft.task.pointwise = activate->pointwise;
+}
+
+bool take_both_gradients(BackwardDraft& draft) {
+  const Listing& listing = draft.listing;
+  const ValueId node = draft.task.convolve.node;
+  const std::optional<int> place = listing.find(node, Pass::weight_gradient);
+  if (!place || !listing.layout().network()[node].is<ops::Convolution>()) return false;
+  const launch::Convolve& of_weights = *listing.as<launch::Convolve>(place);
+  const std::optional<launch::SumGradient>& after = draft.task.after;
+  if (!of_weights.shape.is_gemm() || of_weights.shape.channels > kernels::merged::both_gradients_channels ||
+      of_weights.shape.filters > kernels::merged::both_gradients_filters ||
+      (after && !after->from.mask && after->from.pointwise.function != Function::identity) ||
+      listing.readers(of_weights.output, *draft.members.begin()).launches !=
+          std::vector{std::min(draft.place, *place), std::max(draft.place, *place)}) {
+    return false;
+  }
+  draft.task.input = of_weights.input;
+  take_recomputation(draft, *place);
+  take_weight_gradient(draft, *place);
+  return true;
 }
 
 }  // namespace
+
+bool suits_depthwise_kernels(const Convolution& shape) {
+  const int size = shape.window.rows.size;
+  const int stride = shape.window.rows.stride;
+  const Function function = shape.epilogue.function;
+  return shape.groups > 1 && shape.groups == shape.channels && shape.groups == shape.filters &&
+         shape.window == Window::square(size, stride, size / 2) &&
+         (((size == 3 || size == 5) && stride <= 2) || (size == 7 && stride == 1)) &&
+         !shape.epilogue.residual &&
+         (takes_neighbours(size) ? is_depthwise_function(function) : function == Function::identity);
+}
 
 std::vector<Merge> gemm_merges(Listing& listing, int place) {
   const Convolution shape = listing.as<launch::Convolve>(place)->shape;
@@ -104,7 +124,7 @@ std::vector<Merge> gemm_merges(Listing& listing, int place) {
   const bool gathers = forward && shape.groups == 1 &&
                        (shape.window.taps() == 1 || shape.window.taps() * shape.channels <= deepest_patch);
   if (shape.pass == Pass::weight_gradient || !(shape.is_gemm() || gathers)) return {};
-  return for_each_side([&](Merge& merge, bool before, bool after) {
+  std::vector<Merge> merges = for_each_side([&](Merge& merge, bool before, bool after) {
     if (forward) {
       ForwardDraft draft(listing, place);
       if (before && !(shape.is_gemm() && take_activation_before(draft))) return false;
@@ -119,6 +139,15 @@ std::vector<Merge> gemm_merges(Listing& listing, int place) {
     draft.add_to(merge, "gemm_backward");
     return draft.has_independent_ends();
   });
+  if (forward) return merges;
+  for (const bool after : {false, true}) {
+    BackwardDraft draft(listing, place);
+    if (take_norm_gradient(draft) && (!after || take_gradient_sum(draft)) && take_both_gradients(draft) &&
+        draft.has_independent_ends()) {
+      draft.add_to(merges.emplace_back(), "both_gradients");
+    }
+  }
+  return merges;
 }
 
 std::vector<Merge> depthwise_merges(Listing& listing, int place) {
@@ -136,42 +165,6 @@ std::vector<Merge> depthwise_merges(Listing& listing, int place) {
     draft.add_to(merge, "depthwise_forward");
     return true;
   });
-}
-
-std::vector<Merge> inverted_residual_merges(const Listing& listing, int place) {
-  if (!listing.layout().infers()) return {};
-  Merge merge{{{}}};
-  Merge::Group& group = merge.groups.front();
-  std::vector<launch::Convolve> stages;
-  while (const launch::Convolve* stage = lone_convolution(listing, place)) {
-    if (!stages.empty() && (stage->input != stages.back().output || Region(stage->residual) == stage->input))
-      return {};
-    group.members.insert(place);
-    stages.push_back(*stage);
-    if (stages.size() == 3) break;
-    const Listing::Readers readers = listing.readers(stage->output, place);
-    const compile::Epilogue& epilogue = stage->shape.epilogue;
-    if (readers.launches.size() != 1 || is_output(listing.layout().network(), listing[place].value) ||
-        epilogue.residual || (epilogue.function != Function::relu && epilogue.function != Function::relu6)) {
-      return {};
-    }
-    merge.dropped.insert(readers.shows.begin(), readers.shows.end());
-    place = readers.launches.front();
-  }
-  if (stages.size() < 3) return {};
-  launch::InvertedResidual block{stages[0], stages[1], stages[2]};
-  const Convolution& last = block.project.shape;
-  if (!block.expand.shape.is_gemm() || !suits_depthwise_kernels(block.depthwise.shape) ||
-      block.depthwise.shape.window.rows.size != 3 || !last.is_gemm() ||
-      last.channels != block.depthwise.shape.channels || is_smooth(last.epilogue.function) ||
-      kernels::merged::bottleneck_groups(block.expand.shape.channels, last.filters) >
-          kernels::merged::most_bottleneck_groups) {
-    return {};
-  }
-  block.expand.output = block.depthwise.input = block.depthwise.output = block.project.input = {};
-  block.expand.workspace = block.depthwise.workspace = block.project.workspace = {};
-  group.merged = {block, "inverted_residual", listing[place].value};
-  return {merge};
 }
 
 }  // namespace cnnbench::compile

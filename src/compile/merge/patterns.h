@@ -11,7 +11,6 @@ std::vector<Merge> gemm_merges(Listing& listing, int place);
 // In training, all three passes go together, and are offered at the data gradient.
 std::vector<Merge> depthwise_merges(Listing& listing, int place);
 
-// For the block that starts at this place. Any of its three convolutions may be our own already.
-std::vector<Merge> inverted_residual_merges(const Listing& listing, int place);
+bool suits_depthwise_kernels(const Convolution& shape);
 
 }  // namespace cnnbench::compile

@@ -12,6 +12,8 @@ using kernels::layers::summing_blocks;
 using launch::Tiling;
 
 constexpr int warp_threads = 32;
+// With so many pieces of work for each block, cutting them smaller gains nothing.
+constexpr int enough_rounds = 4;
 
 int parts_of(int whole, int part) { return (whole + part - 1) / part; }
 
@@ -31,6 +33,7 @@ class Tilings {
   std::vector<Tiling> operator()(const launch::MergedBackward& task) const {
     const Convolution& shape = task.convolve.shape;
     if (shape.groups > 1) return depthwise(shape, true);
+    if (task.partial_dweights) return both_gradients(shape);
     return gemm(shape, {.depth = shape.filters,
                         .columns = shape.channels,
                         .tensors = task.before ? 2 : 1,
@@ -44,6 +47,32 @@ class Tilings {
         target_.card.architecture)};
     if (!uses_tensor_cores(task.expand.shape) || wave(tiling) == 0) return {};
     return {held_to_limit(tiling)};
+  }
+
+  std::vector<Tiling> operator()(const launch::BackToBack& task) const {
+    const Convolution& shape = task.widen.shape;
+    Tiling tiling{merged::back_to_back_block(task.shortcut.has_value(), task.narrow.shape.filters)};
+    if (!uses_tensor_cores(shape) || wave(tiling) == 0) return {};
+    tiling.blocks = wave(tiling);
+    return {held_to_limit(tiling)};
+  }
+
+  std::vector<Tiling> operator()(const launch::Stem& task) const {
+    const Convolution& shape = task.first.shape;
+    if (!uses_tensor_cores(shape)) return {};
+    Tiling tiling{{merged::stem_threads, merged::stem_shared_bytes,
+                   merged::stem_resident_blocks * merged::stem_threads}};
+    const Shape output = task.output();
+    const int strips = shape.images * parts_of(output.width, merged::stem_strip_width(task.pool.has_value()));
+    const int at_once = wave(tiling) / parts_of(shape.filters, merged::gemm_width);
+    std::vector<Tiling> tilings;
+    for (tiling.segments = 1; tiling.segments <= output.height; tiling.segments *= 2) {
+      const int pieces = parts_of(strips * tiling.segments, merged::stem_threads / warp_threads);
+      tiling.blocks = balanced(pieces, at_once);
+      tilings.push_back(held_to_limit(tiling));
+      if (pieces >= enough_rounds * at_once) break;
+    }
+    return tilings;
   }
 
   std::vector<Tiling> operator()(const auto& /*other*/) const { return {}; }
@@ -118,6 +147,17 @@ class Tilings {
     return tilings;
   }
 
+  [[nodiscard]] std::vector<Tiling> both_gradients(const Convolution& shape) const {
+    const merged::BothGradientsLayout layout(shape.channels, shape.filters);
+    Tiling tiling{{merged::both_gradients_threads,
+                   static_cast<int>(layout.end) * kernels::layers::vector_bytes,
+                   merged::both_gradients_threads}};
+    if (!uses_tensor_cores(shape) || wave(tiling) == 0) return {};
+    const int rows = shape.images * shape.height * shape.width;
+    tiling.blocks = balanced(parts_of(rows, static_cast<int>(layout.tile_rows)), wave(tiling));
+    return {held_to_limit(tiling)};
+  }
+
   [[nodiscard]] std::vector<Tiling> depthwise(const Convolution& shape, bool backward) const {
     const int size = shape.window.rows.size;
     const int stride = shape.window.rows.stride;
@@ -139,7 +179,6 @@ class Tilings {
         tiling.blocks = blocks;
         tilings.push_back(held_to_limit(tiling));
       }
-      constexpr int enough_rounds = 4;
       if (pieces >= enough_rounds * at_once) break;
     }
     return tilings;

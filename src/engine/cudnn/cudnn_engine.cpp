@@ -143,7 +143,7 @@ void CudnnEngine::enqueue_step(const kernels::Step& step, Probe* probe) {
     if (shown != nullptr && probe != nullptr && step.batch > 0) show(*shown, *probe);
     if (step.batch > 0 || instruction.as<compile::launch::Exchange>() != nullptr ||
         instruction.as<compile::launch::Update>() != nullptr) {
-      launcher_.launch(instruction, step, stream_of(instruction));
+      launcher_.launch(instruction, step, stream_of(instruction), probe != nullptr);
     }
     if (const auto event = finished_.find(index); event != finished_.end())
       event->second.record(stream_of(instruction));

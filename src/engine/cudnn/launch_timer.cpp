@@ -27,6 +27,8 @@ LaunchTimer::Key LaunchTimer::key_of(const compile::Instruction& instruction) {
 double LaunchTimer::measure(const compile::Program& program, const compile::Instruction& instruction) {
   std::vector<compile::Buffer> buffers = program.buffers;
   std::set<int> placed;
+  const auto in_place = instruction.in_place();
+  if (in_place) placed.insert(in_place->output.buffer);
   std::int64_t bytes = 0;
   for (const compile::Use& use : instruction.uses()) {
     compile::Buffer& buffer = buffers.at(use.region.buffer);
@@ -34,6 +36,7 @@ double LaunchTimer::measure(const compile::Program& program, const compile::Inst
     buffer.offset = bytes;
     bytes += compile::round_up(buffer.bytes, compile::buffer_alignment);
   }
+  if (in_place) buffers.at(in_place->output.buffer).offset = buffers.at(in_place->input.buffer).offset;
   constexpr double forever = std::numeric_limits<double>::infinity();
   try {
     const Launcher::Placement placement{buffers, search_.random_memory(plan_.layout.element(), bytes)};

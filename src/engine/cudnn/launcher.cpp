@@ -29,13 +29,14 @@ namespace merged = kernels::merged;
 class Launcher::Call {
  public:
   Call(const Launcher& launcher, const Placement& placement, compile::Uses uses, const kernels::Step& step,
-       cudaStream_t stream)
+       cudaStream_t stream, bool observed = false)
       : launcher_(launcher),
         placement_(placement),
         uses_(std::move(uses)),
         step_(step),
         element_(launcher.plan_.layout.element()),
-        stream_(stream) {}
+        stream_(stream),
+        observed_(observed) {}
 
   void operator()(const launches::LoadImages& task) const {
     layers::load_images(step_, task.channels, element_, task.layout, at(task.output), stream_);
@@ -173,23 +174,30 @@ class Launcher::Call {
 
   void operator()(const launches::MergedBackward& task) const {
     const launches::Convolve& convolve = task.convolve;
-    (convolve.shape.groups > 1 ? merged::depthwise_backward : merged::gemm_backward)(
-        {geometry(convolve.shape), task.tiling, listed(convolve.output), bound(task.before),
-         listed(convolve.weights), listed(convolve.input), bound(task.after), at(task.input),
-         bound(task.pointwise), at<float>(task.partial_dweights)},
-        stream_);
+    merged::Backward backward{geometry(convolve.shape), task.tiling,
+                              listed(convolve.output),  bound(task.before),
+                              listed(convolve.weights), listed(convolve.input),
+                              bound(task.after),        at(task.input),
+                              bound(task.pointwise),    at<float>(task.partial_dweights)};
+    if (convolve.shape.groups > 1) return merged::depthwise_backward(backward, stream_);
+    if (!task.partial_dweights) return merged::gemm_backward(backward, stream_);
+    // Only the check reads the norm's gradient, and could not afford to recompute it.
+    if (!observed_) backward.before.dinput = nullptr;
+    merged::both_gradients(backward, stream_);
   }
 
-  void operator()(const launches::FinishDepthwiseGradient& task) const {
-    merged::finish_depthwise_gradient(geometry(task.shape), task.tiling, at<float>(task.partial_dweights),
-                                      at<float>(task.dweights), stream_);
+  void operator()(const launches::FinishWeightGradient& task) const {
+    if (task.shape.groups > 1) {
+      return merged::finish_depthwise_gradient(geometry(task.shape), task.tiling,
+                                               at<float>(task.partial_dweights), at<float>(task.dweights),
+                                               stream_);
+    }
+    merged::add_weight_chunks(at<float>(task.partial_dweights), task.tiling.blocks, 1,
+                              static_cast<int>(task.shape.weight_values()), at<float>(task.dweights),
+                              stream_);
   }
 
   void operator()(const launches::InvertedResidual& task) const {
-    const auto stage = [&](const launches::Convolve& convolve) {
-      return merged::Stage{listed(convolve.weights), at<float>(convolve.bias),
-                           convolve.shape.epilogue.function};
-    };
     merged::Geometry whole = geometry(task.depthwise.shape);
     whole.channels = task.expand.shape.channels;
     whole.filters = task.project.shape.filters;
@@ -197,6 +205,30 @@ class Launcher::Call {
         {whole, task.tiling, task.depthwise.shape.channels, listed(task.expand.input), stage(task.expand),
          stage(task.depthwise), stage(task.project), at(task.project.residual), listed(task.project.output)},
         stream_);
+  }
+
+  void operator()(const launches::BackToBack& task) const {
+    const auto source = [&](const launches::Convolve& convolve) {
+      return merged::BackToBack::Source{listed(convolve.input), convolve.shape.channels,
+                                        listed(convolve.weights), at<float>(convolve.bias)};
+    };
+    const Convolution& shape = task.widen.shape;
+    merged::back_to_back(
+        {element_, task.tiling, step_.batch * shape.height * shape.width, shape.filters,
+         task.narrow.shape.filters, source(task.widen), source(task.shortcut.value_or(launches::Convolve{})),
+         at(task.widen.residual), shape.epilogue.function, listed(task.widen.output), stage(task.narrow),
+         listed(task.narrow.output)},
+        stream_);
+  }
+
+  void operator()(const launches::Stem& task) const {
+    const launches::Convolve project = task.project.value_or(launches::Convolve{});
+    const Shape output = task.output();
+    merged::stem({geometry(task.first.shape), task.tiling, step_.data, step_.cursor, stage(task.first),
+                  task.pool ? task.pool->shape.window.rows.pad_before : 0,
+                  stage(task.depthwise.value_or(launches::Convolve{})), stage(project), output.height,
+                  output.width, output.channels, task.pool ? at(task.pool->output) : listed(project.output)},
+                 stream_);
   }
 
   void operator()(const launches::Update& /*task*/) const { launcher_.model_.enqueue_update(); }
@@ -319,6 +351,10 @@ class Launcher::Call {
     return part ? bound(*part) : decltype(bound(*part)){};
   }
 
+  [[nodiscard]] merged::Stage stage(const launches::Convolve& convolve) const {
+    return {listed(convolve.weights), at<float>(convolve.bias), convolve.shape.epilogue.function};
+  }
+
   [[nodiscard]] merged::Geometry geometry(const Convolution& shape) const {
     const auto axis = [](const WindowAxis& of, int extent) {
       return merged::Axis{extent, of.positions(extent), of.size, of.stride, of.pad_before, of.dilation};
@@ -337,6 +373,7 @@ class Launcher::Call {
   const kernels::Step& step_;
   kernels::Element element_;
   cudaStream_t stream_;
+  bool observed_;
 };
 
 std::int64_t Launcher::table_bytes(const compile::NetworkLayout& layout) {
@@ -364,9 +401,9 @@ Launcher::Launcher(const StepPlan& plan, const Model& model, Destinations destin
   }
 }
 
-void Launcher::launch(const compile::Instruction& instruction, const kernels::Step& step,
-                      cudaStream_t stream) const {
-  launch(instruction, own_placement(), step, stream);
+void Launcher::launch(const compile::Instruction& instruction, const kernels::Step& step, cudaStream_t stream,
+                      bool observed) const {
+  std::visit(Call(*this, own_placement(), instruction.uses(), step, stream, observed), instruction.launch);
 }
 
 void Launcher::launch(const compile::Instruction& instruction, const Placement& placement,

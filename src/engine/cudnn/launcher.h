@@ -21,8 +21,10 @@ class Launcher {
   Launcher(const StepPlan& plan, const Model& model, Destinations destinations, gpu::MemoryLedger& ledger,
            cudaStream_t stream);
 
-  // Leaves the instruction's waits to the caller. A Show does nothing.
-  void launch(const compile::Instruction& instruction, const kernels::Step& step, cudaStream_t stream) const;
+  // Leaves the instruction's waits to the caller. A Show does nothing, and what only a Show reads may be
+  // left unstored unless the step is `observed`.
+  void launch(const compile::Instruction& instruction, const kernels::Step& step, cudaStream_t stream,
+              bool observed = false) const;
 
   // Where a program's buffers are.
   struct Placement {
