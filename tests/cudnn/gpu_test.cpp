@@ -151,6 +151,24 @@ TEST_P(CudnnOnGpu, EveryEpilogueOnOfferMatchesOurKernel) {
   EXPECT_GT(fused, 0);
 }
 
+// One of cuBLAS's kernels for this shape faults now and then: see cublas_plans.cpp.
+TEST_P(CudnnOnGpu, EveryPlanForANarrowResidualSurvivesManyLaunches) {
+  const Convolution shape{Pass::forward, GetParam(), 256, 56, 28, 288, 48, {}, 1, {true, true}};
+  const PlanLimits limits{.workspace_bytes = 64 << 20};
+  gpu::MemoryLedger ledger;
+  const gpu::Stream stream;
+  const gpu::DeviceBuffer<std::byte> memory(ledger, shape.all_operand_bytes() + limits.workspace_bytes);
+  kernels::layers::fill_random(shape.element(),
+                               shape.all_operand_bytes() / kernels::layers::element_bytes(shape.element()),
+                               memory.data(), stream.get());
+  const auto library = nvidia_library(0);
+  for (const auto& plan : library->propose(shape, limits)) {
+    if (plan->facts().interface != "cuBLAS") continue;
+    for (int launch = 0; launch < 1000; ++launch) plan->run(operands_at(shape, memory.data()), stream.get());
+    ASSERT_EQ(cudaStreamSynchronize(stream.get()), cudaSuccess) << plan->facts().algorithm;
+  }
+}
+
 TEST_P(CudnnOnGpu, TheOldCardsPathPassesTheCheckInTheLeastMemory) {
   const Workload resnet = bottleneck_resnet(16);
   EngineConfig config = config_for(resnet, GetParam(), {64 + 9, 64});

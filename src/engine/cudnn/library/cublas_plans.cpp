@@ -130,6 +130,26 @@ class MatmulPlan final : public ConvolutionPlan {
   cublasLtMatmulAlgo_t algorithm_;
 };
 
+// On an H200, CUDA 13.0's kernel for 288 to 48 channels, with a bias and a residual, in clusters of 1 by 4
+// blocks, stopped at an illegal instruction within a few hundred launches. So with an epilogue, clusters of
+// over two blocks are kept to the small products that need them to fill the card.
+bool is_trusted([[maybe_unused]] const cublasLtMatmulAlgo_t& algorithm, const Convolution& convolution) {
+  constexpr std::int64_t few_pixels = 4096;
+  constexpr std::int64_t few_values = 1 << 20;
+  const bool is_small = convolution.output_values() <= std::min(few_values, few_pixels * convolution.filters);
+  if (!convolution.epilogue.any() || is_small) return true;
+#if CUDART_VERSION >= 11080
+  std::uint16_t cluster = 0;
+  std::size_t written = 0;
+  CNNBENCH_LIBRARY(cublasLtMatmulAlgoConfigGetAttribute(&algorithm, CUBLASLT_ALGO_CONFIG_CLUSTER_SHAPE_ID,
+                                                        &cluster, sizeof(cluster), &written));
+  return cluster == CUBLASLT_CLUSTER_SHAPE_AUTO || cluster == CUBLASLT_CLUSTER_SHAPE_1x1x1 ||
+         cluster == CUBLASLT_CLUSTER_SHAPE_2x1x1 || cluster == CUBLASLT_CLUSTER_SHAPE_1x2x1;
+#else
+  return true;
+#endif
+}
+
 }  // namespace
 
 Plans cublas_plans(const Handles& handles, const Convolution& convolution, const PlanLimits& limits) {
@@ -152,6 +172,7 @@ Plans cublas_plans(const Handles& handles, const Convolution& convolution, const
       choices.data(), &count);
   Plans plans;
   for (int rank = 0; status == CUBLAS_STATUS_SUCCESS && rank < count; ++rank) {
+    if (!is_trusted(choices[rank].algo, convolution)) continue;
     plans.push_back(std::make_shared<MatmulPlan>(handles.cublas_lt(), descriptors, choices[rank], rank));
   }
   if (convolution.precision == Precision::fp32 && !convolution.epilogue.any()) {
