@@ -74,6 +74,21 @@ void launch_on_tiles(void (*kernel)(const void*, int, int, void*), const void* f
          from, rows, columns, to);
 }
 
+// A block to each of the new filters.
+template <class T>
+__global__ void repeat_filters_kernel(RepeatedFilters task) {
+  const int filter = static_cast<int>(blockIdx.x) % task.filters;
+  const int pixel = static_cast<int>(blockIdx.x) / task.filters;
+  const int width = task.channels / lanes<T>;
+  for (int i = static_cast<int>(threadIdx.x); i < task.pixels * width; i += warp_size) {
+    static_cast<uint4*>(task.repeated_weights)[std::int64_t{blockIdx.x} * task.pixels * width + i] =
+        i / width == pixel ? load(task.weights, std::int64_t{filter} * width + i % width) : uint4{};
+  }
+  if (threadIdx.x > 0 || task.bias == nullptr) return;
+  task.repeated_bias[blockIdx.x] = task.bias[filter];
+  static_cast<T*>(task.rounded_bias)[blockIdx.x] = static_cast<T>(task.bias[filter]);
+}
+
 template <class T>
 __global__ void fill_random_kernel(std::int64_t vectors, void* to) {
   for (std::int64_t i = grid_thread(); i < vectors; i += grid_threads()) {
@@ -120,6 +135,12 @@ void transpose(Element element, const void* from, int matrices, int rows, int co
 
 void mirror_filters(const float* from, int filters, int taps, int channels, float* to, cudaStream_t stream) {
   launch_on_tiles(mirror_filters_kernel, from, taps, filters, channels, to, stream);
+}
+
+void repeat_filters(const RepeatedFilters& task, cudaStream_t stream) {
+  with_type(task.element, [&](auto type) {
+    launch(repeat_filters_kernel<decltype(type)>, task.pixels * task.filters, warp_size, 0, stream, task);
+  });
 }
 
 void fill_random(Element element, std::int64_t count, void* to, cudaStream_t stream) {

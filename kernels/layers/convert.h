@@ -26,6 +26,21 @@ void transpose(Element element, const void* from, int matrices, int rows, int co
 // From fp32 weights in KRSC to CRSK, with each window turned half round.
 void mirror_filters(const float* from, int filters, int taps, int channels, float* to, cudaStream_t stream);
 
+// From a 1x1 convolution's weights to those for `pixels` neighbouring pixels at once: copies along a
+// diagonal.
+struct RepeatedFilters {
+  Element element;
+  int pixels;
+  int filters;
+  int channels;
+  const void* weights;
+  const float* bias;  // may be null
+  void* repeated_weights;
+  float* repeated_bias;
+  void* rounded_bias;  // the same in the weights' type
+};
+void repeat_filters(const RepeatedFilters& task, cudaStream_t stream);
+
 // Uniform in ±1, for timing: zeros run faster than real data.
 void fill_random(Element element, std::int64_t count, void* to, cudaStream_t stream);
 

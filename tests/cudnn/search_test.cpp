@@ -4,7 +4,10 @@
 
 #include <functional>
 
+#include "tests/cudnn/emulated.h"
+#include "tests/cudnn/networks.h"
 #include "tests/emulator/emulator.h"
+#include "tests/faults/matchers.h"
 
 namespace cnnbench::cudnn {
 namespace {
@@ -61,6 +64,29 @@ TEST(CudnnSearch, PassesOnALackOfMemory) {
   ScriptedLibrary library;
   library.first = [] { CNNBENCH_CUDA(cudaErrorMemoryAllocation); };
   EXPECT_THROW(library.chosen(), OutOfMemory);
+}
+
+TEST(CudnnSearch, PacksPixelsWhereThatIsFasterAndStillPassesTheCheck) {
+  using models::convolution_norm;
+  NetworkBuilder net({3, 9, 16});
+  ValueId x = net.relu(convolution_norm(net, "stem", network_input, {12, models::padded(3, 2)}));
+  x = net.add(convolution_norm(net, "residual", x, {12}), x);
+  x = net.activation(convolution_norm(net, "widen", x, {32}, 3), ops::Function::relu6);
+  x = net.activation(net.convolution("no bias", x, {24}), ops::Function::silu);
+  const Workload workload = for_inference({.name = "narrow", .network = net.finish({x})});
+  for (const Precision precision : {Precision::fp32, Precision::tf32, Precision::bf16}) {
+    const EngineConfig config = config_for(workload, precision, {3, 2});
+    const auto library = std::make_shared<LoopLibrary>();
+    library->seconds = [](const Convolution& shape) { return 0.1 / shape.filters; };
+    CudnnEngine engine(config, library);
+    library->searching = false;
+    for (const auto& [shape, plan] : engine.plan().convolutions) {
+      EXPECT_EQ(plan->facts().algorithm.find("pixels at once") != std::string::npos,
+                precision != Precision::fp32 && shape.is_gemm())
+          << shape.describe();
+    }
+    EXPECT_THAT(check_engine(engine, config, starting_state(workload, config.seed)), Passes());
+  }
 }
 
 }  // namespace

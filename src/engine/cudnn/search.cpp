@@ -6,6 +6,7 @@
 #include <limits>
 
 #include "engine/cudnn/epilogue_plan.h"
+#include "engine/cudnn/packed_pixels.h"
 #include "gpu/runtime/graph.h"
 #include "gpu/runtime/timing.h"
 #include "kernels/layers/convert.h"
@@ -80,6 +81,8 @@ const TimedPlan& ConvolutionSearch::fastest(const Convolution& convolution, Plan
     with_relu.epilogue.function = kernels::layers::Function::relu;
     plans.push_back(std::make_shared<CappedRelu>(fastest(with_relu, limits).plan, convolution));
   }
+  for (const Convolution& packed : with_packed_pixels(convolution))
+    plans.push_back(from_packed_pixels(fastest(packed, limits).plan, packed, convolution));
   TimedPlan best = fastest_of(std::move(plans), convolution, limits, failure);
   // With a lack of memory, a smaller data set gives a fairer score than whatever plan still runs.
   if (!best.plan && !failure.out_of_memory && !convolution.epilogue.any()) {
