@@ -30,7 +30,8 @@ template <class T, bool HasShortcut, int OutputGroups>
 class BackToBackBlock {
   // Each load of the weights serves this many fragments of 16 rows. With one, shared memory is the limit, but
   // Blackwell's code has no registers for two of the widest.
-  static constexpr int fragments = OutputGroups > source_groups&& target_architecture >= blackwell ? 1 : 2;
+  static constexpr int fragments =
+      (OutputGroups > source_groups) && (target_architecture >= blackwell) ? 1 : 2;
   static constexpr int tile_rows = 16 * fragments;
   static constexpr int lane_rows = 2 * fragments;
   static constexpr int input_groups = (HasShortcut ? 2 : 1) * source_groups;
@@ -201,6 +202,7 @@ void back_to_back(const BackToBack& task, cudaStream_t stream) {
     auto kernel = back_to_back_kernel<T, false, source_groups>;
     if (task.shortcut.input != nullptr) kernel = back_to_back_kernel<T, true, source_groups>;
     if (task.filters > back_to_back_channels) kernel = back_to_back_kernel<T, false, 2 * source_groups>;
+    // Enough blocks for the smallest tiles.
     launch(kernel, std::min(task.tiling.blocks, divide_up(task.pixels, 16 * warps)), back_to_back_threads,
            task.tiling.block.shared_bytes, stream, task);
   });

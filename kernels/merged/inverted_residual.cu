@@ -84,7 +84,8 @@ class BlockOfPixels {
     return Place::of_vector(Layout::weights + first / gemm_width % 2 * bottleneck_weight_vectors(Groups));
   }
 
-  // The weights for the wide channels from `first` on. Past the last one they are zeros.
+  // The weights for the wide channels from `first` on. Past the last one they are zeros. With a FilterVector
+  // here, the narrowest strided kernel would spill.
   __device__ __forceinline__ void start_copies(int first) const {
     const unsigned thread = threadIdx.x;
     const Place own = weights_place(first) + thread * sizeof(uint4);

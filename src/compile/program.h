@@ -2,6 +2,7 @@
 // and its costs can all be worked out from what each launch reads and writes.
 #pragma once
 
+#include <array>
 #include <string_view>
 #include <vector>
 
@@ -79,6 +80,13 @@ struct Program {
   std::vector<Instruction> instructions;
   std::vector<Buffer> buffers;  // each convolution's workspace starts as the most that it may ask for
   std::int64_t arena_bytes = 0;
+  // Each of the model's spaces has a buffer for each of its variables, in order, from this one on.
+  std::array<int, space_count> first_buffers{};
+
+  [[nodiscard]] Region variable(Space space, int index) const {
+    const int buffer = first_buffers.at(static_cast<std::size_t>(space)) + index;
+    return {buffer, 0, buffers.at(buffer).bytes};
+  }
 };
 
 }  // namespace cnnbench::compile

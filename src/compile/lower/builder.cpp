@@ -26,16 +26,14 @@ ProgramBuilder::ProgramBuilder(const NetworkLayout& layout, int images, const Me
 }
 
 void ProgramBuilder::add_variables(Space space, const FlatLayout& flat, std::size_t count, int value_bytes) {
-  first_buffers_.at(static_cast<std::size_t>(space)) = static_cast<int>(program_.buffers.size());
+  program_.first_buffers.at(static_cast<std::size_t>(space)) = static_cast<int>(program_.buffers.size());
   for (int i = 0; i < static_cast<int>(count); ++i) {
     program_.buffers.push_back({space, flat.offset(i) * value_bytes, flat.size(i) * value_bytes});
   }
 }
 
 Region ProgramBuilder::variable(Space space, std::optional<int> index) const {
-  if (!index) return {};
-  const int buffer = first_buffers_.at(static_cast<std::size_t>(space)) + *index;
-  return {buffer, 0, program_.buffers.at(buffer).bytes};
+  return index ? program_.variable(space, *index) : Region{};
 }
 
 Region ProgramBuilder::parameter(std::optional<ValueId> node, int place, Space space) const {

@@ -93,7 +93,6 @@ class ProgramBuilder {
   MemoryStrategy strategy_;
   std::vector<bool> dropped_;
   FlatLayout flat_parameters_;
-  std::array<int, space_count> first_buffers_{};
   std::vector<Held> values_;
   ValueId current_ = network_input;
   Program program_;

@@ -52,13 +52,6 @@ Listing::Readers Listing::readers(const Region& region, int after) const {
   return found;
 }
 
-Region Listing::variable(Space space, int index) const {
-  const std::vector<Buffer>& buffers = program_.buffers;
-  const int buffer =
-      static_cast<int>(std::ranges::find(buffers, space, &Buffer::space) - buffers.begin()) + index;
-  return {buffer, 0, buffers.at(buffer).bytes};
-}
-
 Region Listing::new_buffer(std::int64_t bytes) {
   program_.buffers.push_back({.bytes = bytes});
   return {static_cast<int>(program_.buffers.size()) - 1, 0, bytes};

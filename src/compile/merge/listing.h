@@ -51,7 +51,7 @@ class Listing {
   // Of what an instruction wrote to the region's buffer.
   [[nodiscard]] Readers readers(const Region& region, int after) const;
 
-  [[nodiscard]] Region variable(Space space, int index) const;
+  [[nodiscard]] Region variable(Space space, int index) const { return program_.variable(space, index); }
   // A buffer that no instruction comes to use takes no memory.
   Region new_buffer(std::int64_t bytes);
 
