@@ -74,7 +74,7 @@ void add_hardware_benchmarks(int device, std::span<const Precision> precisions, 
   for (const Precision precision : precisions) {
     if (precision == Precision::fp32) continue;
     add_benchmark(fmt::format("peak/gemm/{}", precision_name(precision)), [=] {
-      return warmed(gpu::make_gemm_load(device, precision, stream), "cuBLAS, fp32 sums");
+      return warmed(gpu::make_gemm_load(device, precision, stream), "cuBLAS, 32-bit sums");
     });
   }
   // Several times the largest cache.

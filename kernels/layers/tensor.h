@@ -54,7 +54,8 @@ struct Layout {
 // Whether it leaves the zeros of the padding as they are, whatever its `alpha` and `beta`.
 CNNBENCH_HOST_DEVICE constexpr bool is_zero_at_zero(Function function) {
   return has_mask(function) || function == Function::silu || function == Function::gelu ||
-         function == Function::hard_swish || function == Function::leaky_relu;
+         function == Function::hard_swish || function == Function::leaky_relu ||
+         function == Function::quantize;
 }
 
 // The identity, ReLU or ReLU6.

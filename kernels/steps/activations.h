@@ -28,7 +28,8 @@ namespace cnnbench::kernels {
   X(power, "power")                  \
   X(mish, "Mish")                    \
   X(gelu_tanh, "GELU by tanh")       \
-  X(log, "log")
+  X(log, "log")                      \
+  X(quantize, "quantisation")
 #define CNNBENCH_ACTIVATIONS(X) CNNBENCH_COMMON_ACTIVATIONS(X) CNNBENCH_RARE_ACTIVATIONS(X)
 
 #define CNNBENCH_ENUMERATOR(name, title) name,
@@ -120,6 +121,8 @@ CNNBENCH_INLINE ValueAndSlope<Real> evaluate(Real x, [[maybe_unused]] Real alpha
     return {x * gate.value, gate.value + x * gate.slope * factor * (1 + Real(3 * 0.044715) * x * x)};
   } else if constexpr (F == Function::log) {
     return {std::log(x), 1 / x};
+  } else if constexpr (F == Function::quantize) {  // ops::Quantize: alpha is its scale, beta its zero point
+    return {at_most(at_least(std::rint(x * fast_reciprocal(alpha)), -beta), 255 - beta) * alpha, 0};
   } else {
     static_assert(F == Function::identity, "each function on the list needs its formula");
     return {x, 1};

@@ -74,7 +74,8 @@ void add_what_to_run(CLI::App& command, RunOptions& options, WorkloadChoice& cho
   add_list(command, "--engine", "E,...",
            joined(engine_words(), ", ") + " (default: " + joined(default_engines(), " and ") + ")",
            [&](const FlagTexts& texts) { options.engines = parse_engines(texts); });
-  add_list(command, "--precision", "P,...", "fp32 (default), tf32, fp16, bf16",
+  add_list(command, "--precision", "P,...",
+           "fp32 (default), tf32, fp16, bf16; for inference, int8 (default for a quantised file)",
            [&](const FlagTexts& texts) { options.precisions = parse_precisions("--precision", texts); });
   add_list(command, "--gpu", "G,...", "Indices in PCI order, UUIDs, or all (default: 0)",
            [&](const FlagTexts& texts) { options.gpus = parse_gpus(texts); });

@@ -72,6 +72,9 @@ Action define_score(CLI::App& command) {
     run.precisions = parse_precisions("--precision", {text});
     if (run.precisions.size() > 1)
       throw UsageError("A score is in one precision. Give --precision only one.");
+    if (run.precisions.front() == Precision::int8)
+      throw UsageError(
+          "A score includes training, which has no int8. Use: cnnbench run --task infer --precision int8");
   };
   command
       .add_option_function<std::string>(

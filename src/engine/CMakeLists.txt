@@ -1,6 +1,7 @@
 add_library(cnnbench_engine INTERFACE)
 target_link_libraries(cnnbench_engine INTERFACE cnnbench_workload)
 
+add_subdirectory(calibration)
 add_subdirectory(cpu)
 add_subdirectory(pytorch)
 

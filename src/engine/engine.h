@@ -59,6 +59,7 @@ struct EngineReport {
   std::int64_t peak_bytes = 0;       // the most that the engine held at once, data set included
   std::int64_t skipped_updates = 0;  // for fp16 overflow, since the reset
   std::vector<KernelOccupancy> occupancy;
+  std::int64_t int8_multiply_adds = 0;  // of one image: Node::multiply_adds of those that multiply integers
 };
 
 // One kernel of a step, as timed on the card.

@@ -4,7 +4,7 @@ cnnbench_library(tags SOURCES host.cpp tags.cpp LINKS cnnbench_cards cnnbench_en
 cnnbench_sources(sources)
 list(FILTER sources EXCLUDE REGEX "/(host|inspection|tags)\\.cpp$")
 cnnbench_library(measure SOURCES ${sources}
-  LINKS cnnbench_check cnnbench_doctor cnnbench_monitor cnnbench_peak cnnbench_registry cnnbench_tags)
+  LINKS cnnbench_calibration cnnbench_check cnnbench_doctor cnnbench_monitor cnnbench_peak cnnbench_registry cnnbench_tags)
 set_target_properties(cnnbench_measure PROPERTIES UNITY_BUILD_BATCH_SIZE 0)
 target_compile_options(cnnbench_measure PRIVATE -O1)
 

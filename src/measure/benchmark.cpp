@@ -7,6 +7,7 @@
 #include <memory>
 #include <utility>
 
+#include "engine/calibration/calibration.h"
 #include "hardware/monitor/monitor.h"
 #include "measure/dump.h"
 #include "measure/input_images.h"
@@ -38,9 +39,10 @@ class Benchmark {
         progress_(progress),
         group_(group),
         start_(machine.starting_state_of(*subject.workload, options.seed)) {
+    if (needs_calibration(config_)) quantize();
     if (options.dump) dump_.emplace(*options.dump, config_);
     engine_ = factory_.create(config_);
-    run_ = begin_record(subject, options, plan, factory_.libraries(*subject.workload), machine.survey);
+    run_ = begin_record(subject, options, plan, factory_.libraries(*config_.workload), machine.survey);
     run_.engine_revision = factory_.revision();
   }
 
@@ -71,6 +73,15 @@ class Benchmark {
   }
 
  private:
+  // From here on `config_` and `start_` are the quantised network's.
+  void quantize() {
+    progress_.stage("calibrating");
+    CalibratedWorkload calibrated = calibrate(factory_, config_, start_);
+    config_.workload = &quantized_.emplace(std::move(calibrated.workload));
+    unquantized_start_ = std::exchange(start_, std::move(calibrated.start));
+    progress_.stage("preparing");
+  }
+
   bool check() {
     progress_.stage("checking");
     const Stopwatch clock;
@@ -203,7 +214,10 @@ class Benchmark {
     try {
       const std::vector<float> outputs = sample_outputs(*engine_, config_, start_);
       engine_.reset();
-      run_.output_error = output_error(outputs, sample_fp32_outputs(factory_, config_, start_),
+      EngineConfig as_given = config_;
+      as_given.workload = subject_.workload;
+      const ModelState& weights = quantized_ ? unquantized_start_ : start_;
+      run_.output_error = output_error(outputs, sample_fp32_outputs(factory_, as_given, weights),
                                        network[network.logits()].shape.values());
       if (!run_.output_error) throw Error("It needs two or more images whose outputs differ.");
     } catch (const std::exception& error) {
@@ -246,10 +260,12 @@ class Benchmark {
   const Case& subject_;
   const RunOptions& options_;
   const EngineFactory& factory_;
-  const EngineConfig config_;
+  std::optional<Workload> quantized_;
+  EngineConfig config_;
   Progress& progress_;
   ProcessGroup& group_;
   ModelState start_;
+  ModelState unquantized_start_;
   std::optional<Dump> dump_;
   std::unique_ptr<Engine> engine_;
   RunRecord run_;

@@ -10,6 +10,7 @@
 #include "hardware/doctor/diagnosis.h"
 #include "measure/card_choice.h"
 #include "measure/sizing.h"
+#include "network/graph/quantization.h"
 #include "record/engine_names.h"
 
 namespace cnnbench {
@@ -35,6 +36,7 @@ struct UsableEngine {
   [[nodiscard]] bool runs_by_default(const Workload& workload, Task task) const {
     return protocol != nullptr || &workload == &built_in_workloads(task).front();
   }
+  [[nodiscard]] bool has(Precision precision) const { return std::ranges::count(precisions, precision) > 0; }
   [[nodiscard]] Precision default_precision() const {
     return protocol != nullptr && !protocol->has_fp32 ? Precision::fp16 : Precision::fp32;
   }
@@ -103,10 +105,20 @@ class CasesOfADevice {
   }
 
   void add_to(std::vector<Case>& cases) {
-    for (const Workload* workload : wanted_workloads()) {
+    const std::vector<const Workload*> workloads = wanted_workloads();
+    if (std::ranges::count(options_.precisions, Precision::int8) > 0 &&
+        std::ranges::count(workloads, Task::infer, &Workload::task) == 0)
+      throw UsageError("int8 is for inference only. Use --task infer, or train in another precision.");
+    for (const Workload* workload : workloads) {
       requested_images(options_, workload->network);  // a wrong size is refused before any run
       const std::vector<UsableEngine> able = engines_for(*workload);
-      for (const Precision precision : wanted_precisions()) add_precision(*workload, able, precision, cases);
+      for (const Precision precision : wanted_precisions(*workload)) {
+        if (precision == Precision::int8) {
+          add_int8(*workload, cases);
+        } else {
+          add_precision(*workload, able, precision, cases);
+        }
+      }
     }
     if (cases.empty() && !left_out_.empty()) throw Error(left_out_.front());
     for (const std::string& reason : left_out_) progress_.note(reason);
@@ -197,9 +209,11 @@ class CasesOfADevice {
 
   [[nodiscard]] bool all_precisions_wanted() const { return options_.suite && options_.precisions.empty(); }
 
-  [[nodiscard]] std::vector<Precision> wanted_precisions() const {
+  [[nodiscard]] std::vector<Precision> wanted_precisions(const Workload& workload) const {
     if (!options_.precisions.empty()) return options_.precisions;
-    return {all_precisions.begin(), all_precisions.end()};
+    if (options_.suite) return {all_precisions.begin(), all_precisions.end()};
+    if (is_quantized(workload.network)) return {Precision::int8};
+    return {floating_precisions.begin(), floating_precisions.end()};
   }
 
   [[nodiscard]] std::string lacks(const UsableEngine& engine, Precision precision) const {
@@ -221,9 +235,7 @@ class CasesOfADevice {
   void add_precision(const Workload& workload, const std::vector<UsableEngine>& able, Precision precision,
                      std::vector<Case>& cases) {
     const bool by_default = options_.precisions.empty() && !options_.suite;
-    const auto has = [&](const UsableEngine& engine) {
-      return std::ranges::count(engine.precisions, precision) > 0;
-    };
+    const auto has = [&](const UsableEngine& engine) { return engine.has(precision); };
     for (const UsableEngine& engine : able) {
       if (by_default && precision != engine.default_precision()) continue;
       if (has(engine)) {
@@ -235,9 +247,44 @@ class CasesOfADevice {
         const bool others_run = (by_default && engines_.size() > 1) ||
                                 std::ranges::any_of(options_.workloads.empty() ? engines_ : able, has);
         if (named || !others_run) throw Error(lacks(engine, precision));
-        if (noted_.insert(lacks(engine, precision)).second) progress_.note(lacks(engine, precision));
+        note_once(lacks(engine, precision));
       }
     }
+  }
+
+  // A run that names no engine takes those that have int8, whichever would run the workload otherwise.
+  void add_int8(const Workload& workload, std::vector<Case>& cases) {
+    if (workload.task == Task::train) {
+      if (!options_.suite) note_once("int8 is for inference only, so no training runs in it.");
+      return;
+    }
+    const std::size_t earlier = cases.size();
+    for (const UsableEngine& engine : engines_) {
+      if (engine.has(Precision::int8) && has_libraries(engine, workload)) {
+        for (const int batch : batches(workload, engine))
+          cases.push_back({&workload, engine.name, Precision::int8, batch, card_});
+      } else if (!options_.engines.empty() && !all_precisions_wanted()) {
+        refuse_int8(engine);
+      }
+    }
+    if (cases.size() == earlier && !all_precisions_wanted()) refuse_int8(engines_.back());
+  }
+
+  [[noreturn]] void refuse_int8(const UsableEngine& engine) const {
+    const char* for_a_file = options_.precisions.empty()
+                                 ? " The file is quantised, and --precision fp32 runs it in floating point."
+                                 : "";
+    if (card_ && !card_has_precision(card_->compute_capability, Precision::int8)) {
+      throw Error(fmt::format("The {} has no int8, which needs compute capability 6.1 or newer.{}",
+                              card_->name, for_a_file));
+    }
+    if (!left_out_.empty()) throw Error(left_out_.back());
+    throw Error(fmt::format("The {} engine has no int8. Use --engine {}.{}", engine.name, engine_name::fused,
+                            for_a_file));
+  }
+
+  void note_once(const std::string& note) {
+    if (noted_.insert(note).second) progress_.note(note);
   }
 
   const RunOptions& options_;

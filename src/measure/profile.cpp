@@ -5,6 +5,7 @@
 #include <map>
 #include <nlohmann/json.hpp>
 
+#include "engine/calibration/calibration.h"
 #include "engine/cpu/starting_state.h"
 #include "measure/plan.h"
 #include "network/reference/check.h"
@@ -31,8 +32,14 @@ void from_json(const nlohmann::ordered_json& json, KernelProfile& kernel) {
 std::vector<Profile> profile_case(const Case& subject, const Machine& machine, int times) {
   EngineConfig config = unsized_config(subject, {});
   config.schedule.images = subject.batch;
-  const std::unique_ptr<Engine> engine = machine.load(subject.engine).create(config);
-  const ModelState start = starting_state(*subject.workload, config.seed);
+  const EngineFactory& factory = machine.load(subject.engine);
+  ModelState start = starting_state(*subject.workload, config.seed);
+  std::optional<CalibratedWorkload> calibrated;
+  if (needs_calibration(config)) {
+    config.workload = &calibrated.emplace(calibrate(factory, config, start)).workload;
+    start = calibrated->start;
+  }
+  const std::unique_ptr<Engine> engine = factory.create(config);
   const CheckResult check = check_engine(*engine, config, start);
   if (!check.passed()) throw Error("The check failed: " + check.describe(1));
 

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <cmath>
 #include <functional>
 
@@ -98,6 +99,10 @@ void record_engine_report(RunRecord& run, const EngineReport& report, Progress& 
   run.kernel_path = report.path;
   run.peak_memory_mb = std::round(100 * megabytes(report.peak_bytes)) / 100;
   run.skipped_updates = report.skipped_updates;
+  if (run.precision == precision_name(Precision::int8)) {
+    run.int8_percent = 100 * static_cast<double>(report.int8_multiply_adds) /
+                       static_cast<double>(std::max<std::int64_t>(run.multiply_adds.value_or(0), 1));
+  }
   for (const auto& [kernel, warps, most_warps] : report.occupancy)
     run.occupancy.push_back(fmt::format("{}: {} of {} warps", kernel, warps, most_warps));
   for (const std::string& note : report.notes) {

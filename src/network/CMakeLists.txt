@@ -1,3 +1,3 @@
-foreach(part graph models workload onnx reference)
+foreach(part graph models workload quantization onnx reference)
   add_subdirectory(${part})
 endforeach()

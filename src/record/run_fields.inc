@@ -139,3 +139,5 @@ CNNBENCH_FIELD(Integer, ecc_lifetime_corrected)
 CNNBENCH_FIELD(Integer, ecc_lifetime_uncorrected)
 // Posts
 CNNBENCH_FIELD(Text, posted_card)  // in a post, which has no UUID: the same in all the runs of one card
+// int8
+CNNBENCH_FIELD(Real, int8_percent)  // of the multiply-adds

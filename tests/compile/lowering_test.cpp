@@ -130,7 +130,7 @@ TEST(Planner, SplitsAndConcatsCostNoCopy) {
 }
 
 TEST(Planner, AnyRunOfElementwiseOperatorsIsOnePass) {
-  for (int index = 1; index < static_cast<int>(ops::Function::count); ++index) {
+  for (int index = 1; index < static_cast<int>(ops::Function::quantize); ++index) {
     NetworkBuilder net({5, 4, 4});
     const ValueId x = net.scale("scale", network_input, 2);
     const ValueId y = net.node({}, ops::Activation{static_cast<ops::Function>(index), 0.5, 2},

@@ -91,7 +91,7 @@ TEST(Check, PassesRandomNetworksWhateverIsHidden) {
     EXPECT_THAT(check_with({.workload = &workload, .schedule = {5, 3}, .seed = seed}, hiding), Passes())
         << workload.name;
   }
-  EXPECT_EQ(operators.size(), std::variant_size_v<Operator>);
+  EXPECT_EQ(operators.size(), std::variant_size_v<Operator> - 1);  // int8_test.cpp has Quantize
 }
 
 // So little effort makes it sample these small planes as it does a large image's.
@@ -342,7 +342,7 @@ CheckResult check_with_scaled_replay(const EngineConfig& config, float factor, b
 }
 
 TEST(Check, CatchesATimedStepWhoseGradientsAreScaled) {
-  for (const Precision precision : all_precisions) {
+  for (const Precision precision : floating_precisions) {
     const EngineConfig config = short_last_batch(odd_network(), precision);
     EXPECT_THAT(check_with_scaled_replay(config, 1, true), Passes());
     EXPECT_THAT(check_with_scaled_replay(config, 0.8F, false), FailsAt("fc", "gradients when replayed"));

@@ -260,7 +260,8 @@ class RandomGraph {
   }
 
   ValueId any_function(ValueId x) {
-    const auto function = static_cast<ops::Function>(between(1, static_cast<int>(ops::Function::count) - 1));
+    const auto function =
+        static_cast<ops::Function>(between(1, static_cast<int>(ops::Function::quantize) - 1));
     if (needs_small_positive_input(function)) x = positive(x);
     return net_.node(name(),
                      ops::Activation{function, function == ops::Function::power ? 1.5F : -0.5F, 0.75F}, {x});

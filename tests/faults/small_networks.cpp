@@ -114,7 +114,7 @@ const Workload& small_imported_network() {
       if (positive) x = net.activation(x, Function::sigmoid);
       parts.push_back(net.convolution(name + ".out", net.node({}, op, {x}), {2}));
     };
-    for (int index = static_cast<int>(Function::hard_swish); index < static_cast<int>(Function::count);
+    for (int index = static_cast<int>(Function::hard_swish); index < static_cast<int>(Function::quantize);
          ++index) {
       const auto function = static_cast<Function>(index);
       branch(ops::Activation{function, -0.5F, 0.75F}, needs_small_positive_input(function));

@@ -25,7 +25,7 @@ std::ostream& operator<<(std::ostream& stream, const EngineCase& subject) {
 std::vector<EngineCase> engine_cases(const std::vector<std::string>& workloads) {
   std::vector<EngineCase> cases;
   for (const std::string& workload : workloads) {
-    for (const Precision precision : all_precisions) {
+    for (const Precision precision : floating_precisions) {
       cases.push_back({"fused", workload, precision});
       cases.push_back({"cudnn", workload, precision});
     }

@@ -10,7 +10,7 @@ ROOT = Path(__file__).parents[2]
 # From the bottom up. A folder may use those before it in its half, and the shared ones. A subfolder that is
 # not listed belongs to the nearest one above it that is.
 SHARED = ["support", "hardware/catalogue", "record"]
-NETWORKS = ["kernels", "network/graph", "network/models", "network/workload"]
+NETWORKS = ["kernels", "network/graph", "network/models", "network/workload", "network/quantization"]
 MEASURING = [
     *NETWORKS,
     "hardware",

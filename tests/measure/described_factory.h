@@ -8,7 +8,7 @@ namespace cnnbench {
 struct DescribedFactory : EngineFactory {
   bool only_cnn = false;
   std::function<void()> load_cudnn;  // for the other workloads
-  std::vector<Precision> on_each_card{all_precisions.begin(), all_precisions.end()};
+  std::vector<Precision> on_each_card{floating_precisions.begin(), floating_precisions.end()};
   std::vector<LibraryVersion> versions;
   std::int64_t bytes_for_each_image_of_a_batch = 1000;
 

@@ -23,7 +23,7 @@ using testing::HasSubstr;
 
 class EachPrecision : public testing::TestWithParam<Precision> {};
 
-INSTANTIATE_TEST_SUITE_P(EmulatedEngine, EachPrecision, testing::ValuesIn(all_precisions),
+INSTANTIATE_TEST_SUITE_P(EmulatedEngine, EachPrecision, testing::ValuesIn(floating_precisions),
                          [](const auto& test) { return std::string(precision_name(test.param)); });
 
 TEST_P(EachPrecision, CnnPassesTheCheckWithOrWithoutSpaceToDepth) {
@@ -149,7 +149,7 @@ TEST(EmulatedEngine, RandomNetworksPassTheCheck) {
   const char* asked = std::getenv("CNNBENCH_RANDOM_NETWORKS");
   for (int seed = 0; seed < (asked != nullptr ? std::stoi(asked) : 40); ++seed) {
     const Workload workload = random_network(seed, seed % 8 < 4 ? Operators::built_in : Operators::all);
-    EngineConfig config = config_for(workload, all_precisions.at(seed % 4), {4, 4});
+    EngineConfig config = config_for(workload, floating_precisions.at(seed % 4), {4, 4});
     if (seed % 3 == 0) config.memory_limit = least_memory(config);
     EXPECT_THAT(Emulated(config).check(), Passes()) << workload.name;
     const Workload inference =

@@ -27,7 +27,7 @@ class CudnnOnGpu : public testing::TestWithParam<Precision> {
   }
 };
 
-INSTANTIATE_TEST_SUITE_P(, CudnnOnGpu, testing::ValuesIn(all_precisions),
+INSTANTIATE_TEST_SUITE_P(, CudnnOnGpu, testing::ValuesIn(floating_precisions),
                          [](const auto& test) { return std::string(precision_name(test.param)); });
 
 // The relative L2 distance of what the plan writes from what the loops do.

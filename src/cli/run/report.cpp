@@ -147,9 +147,13 @@ std::string run_report(const RunRecord& run) {
   row("Latency with copies",
       known_parts({{"median ", latency_figure(run.latency_with_copies_ms), " ms, from the host and back"}}));
   row("Output error", known_parts({{"", error_figure(run.output_error), ", against fp32"}}));
-  row("TFLOP/s", known_parts({{"", figure(run.tflops, run.tflops < 1 ? 3 : 1)},
-                              {"", figure(run.peak_percent),
-                               "% of the card's measured " + figure(run.peak_tflops, 1)}}));
+  // Rounded down, so that 100% means all of them.
+  if (run.int8_percent)
+    row("In int8", fmt::format("{:g}% of the multiply-adds", std::floor(10 * *run.int8_percent) / 10));
+  row(run.int8_percent ? "TOP/s" : "TFLOP/s",
+      known_parts(
+          {{"", figure(run.tflops, run.tflops < 1 ? 3 : 1)},
+           {"", figure(run.peak_percent), "% of the card's measured " + figure(run.peak_tflops, 1)}}));
   for (const std::string& kernel : run.occupancy)
     row(&kernel == run.occupancy.data() ? "Occupancy" : "", kernel);
   row("Memory bandwidth",

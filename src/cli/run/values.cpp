@@ -105,7 +105,7 @@ std::vector<Precision> parse_precisions(const std::string& flag, const std::vect
   std::vector<Precision> precisions;
   for (const std::string& name : parse_names(flag, texts)) {
     const auto* found = std::ranges::find(all_precisions, name, precision_name);
-    if (found == all_precisions.end()) refuse_value(flag, "fp32, tf32, fp16 or bf16", name);
+    if (found == all_precisions.end()) refuse_value(flag, "fp32, tf32, fp16, bf16 or int8", name);
     precisions.push_back(*found);
   }
   return precisions;

@@ -89,6 +89,12 @@ Backward lower(GraphBuilder& builder, ValueId node, const ops::Activation& op) {
   };
 }
 
+Backward lower(GraphBuilder& builder, ValueId node, const ops::Quantize& op) {
+  builder.define(node, activated(builder, input_of(builder, node, 0), Function::quantize, op.scale,
+                                 static_cast<float>(op.zero_point)));
+  return {};
+}
+
 Backward lower(GraphBuilder& builder, ValueId node, const ops::Add& /*op*/) {
   return lower_binary(builder, node, BinaryOperator::add,
                       [](TensorId doutput, int /*side*/) { return doutput; });

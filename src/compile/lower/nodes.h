@@ -33,6 +33,7 @@ Backward lower(GraphBuilder& builder, ValueId node, const ops::MatMul& op);
 Backward lower(GraphBuilder& builder, ValueId node, const ops::Attention& op);
 Backward lower(GraphBuilder& builder, ValueId node, const ops::GroupNorm& op);
 Backward lower(GraphBuilder& builder, ValueId node, const ops::ChannelPool& op);
+Backward lower(GraphBuilder& builder, ValueId node, const ops::Quantize& op);
 
 // A view of any tensor, which is copied only where strides cannot describe it.
 TensorId view_of(GraphBuilder& builder, TensorId input, const ops::View& op);

@@ -110,7 +110,7 @@ Convolution NetworkLayout::convolution(ValueId node, Pass pass, int images) cons
   const Filtering plain = filtering(node);
   const Layout from = of(plain.from);
   Convolution result{pass,
-                     precision_,
+                     floating_part(precision_),
                      images,
                      from.cell_rows,
                      from.cell_columns,

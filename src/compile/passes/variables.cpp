@@ -25,8 +25,9 @@ FlatLayout::FlatLayout(const NetworkLayout& layout, const std::vector<Variable>&
     WeightShape shape{channels, 1, 1, 1};
     if (node.is<ops::Constant>())
       shape = {1, static_cast<int>(node.shape.area()), node.shape.channels, channels};
-    if (layout.is_convolution(value)) shape = layout.weight_shape(value);
     for (std::size_t i = 0; i < (node.*owned).size(); ++i) {
+      if (layout.is_convolution(value))
+        shape = i == 0 ? layout.weight_shape(value) : WeightShape{channels, 1, 1, 1};
       shapes_.push_back(shape);
       // Aligned in the 16-bit copy too.
       offsets_.push_back(size() + round_up(std::int64_t{shape.filters} * shape.taps * shape.padded_channels,

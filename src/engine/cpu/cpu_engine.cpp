@@ -8,6 +8,7 @@
 
 #include "engine/cpu/data_set.h"
 #include "engine/cpu/model.h"
+#include "network/graph/quantization.h"
 #include "support/parallel.h"
 
 namespace cnnbench {
@@ -25,9 +26,26 @@ std::int64_t kept_outputs(const EngineConfig& config, std::int64_t images) {
   return config.workload->task == Task::infer ? images * network[network.logits()].shape.values() : 0;
 }
 
+std::int64_t int8_multiply_adds(const Network& network) {
+  std::int64_t total = 0;
+  for (const Node& node : network.nodes) total += is_int8_convolution(node) ? node.multiply_adds : 0;
+  return total;
+}
+
+// Integer convolutions hold their weights, and one at a time its input and its sums, as doubles.
+std::int64_t integer_bytes(const EngineConfig& config) {
+  if (config.precision != Precision::int8) return 0;
+  const Network& network = config.workload->network;
+  std::int64_t largest = 0;
+  for (const Node& node : network.nodes) largest = std::max(largest, node.shape.values());
+  return (network.parameter_values() + 2 * largest * config.schedule.local_batch(0)) *
+         std::int64_t{sizeof(double)};
+}
+
 template <class Real>
 std::int64_t model_bytes(const EngineConfig& config) {
-  return Model<Real>::bytes(config.workload->network, config.workload->task, config.schedule.local_batch(0)) +
+  return integer_bytes(config) +
+         Model<Real>::bytes(config.workload->network, config.workload->task, config.schedule.local_batch(0)) +
          kept_outputs(config, config.schedule.local_images()) * std::int64_t{sizeof(float)};
 }
 
@@ -35,7 +53,10 @@ template <class Real>
 class CpuEngine : public Engine {
  public:
   explicit CpuEngine(const EngineConfig& config)
-      : config_(config), network_(config.workload->network), data_(config), model_(network_) {}
+      : config_(config),
+        network_(config.workload->network),
+        data_(config),
+        model_(network_, config.precision) {}
 
   void reset(const ModelState& state) override {
     model_.load(state);
@@ -63,7 +84,8 @@ class CpuEngine : public Engine {
   EngineReport report() override {
     return {.path = fmt::format("{} threads", usable_cores()),
             .peak_bytes =
-                model_bytes<Real>(config_) + config_.schedule.local_images() * network_.bytes_per_image()};
+                model_bytes<Real>(config_) + config_.schedule.local_images() * network_.bytes_per_image(),
+            .int8_multiply_adds = config_.precision == Precision::int8 ? int8_multiply_adds(network_) : 0};
   }
 
   void read_outputs(std::int64_t first_image, std::span<float> outputs) override {
@@ -118,7 +140,9 @@ template <class Real>
 class CpuEngineFactory : public EngineFactory {
  public:
   [[nodiscard]] int revision() const override { return 1; }
-  [[nodiscard]] std::vector<Precision> precisions(int /*device*/) const override { return {Precision::fp32}; }
+  [[nodiscard]] std::vector<Precision> precisions(int /*device*/) const override {
+    return {Precision::fp32, Precision::int8};
+  }
   [[nodiscard]] std::int64_t working_bytes(const EngineConfig& config) const override {
     return model_bytes<Real>(config);
   }

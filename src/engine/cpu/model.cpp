@@ -15,6 +15,7 @@
 #include "engine/cpu/ops/per_channel.h"
 #include "engine/cpu/ops/pooling.h"
 #include "engine/cpu/ops/products.h"
+#include "network/graph/quantization.h"
 
 namespace cnnbench::cpu {
 namespace {
@@ -52,8 +53,9 @@ std::vector<std::span<Real>> ranges_of(const std::vector<int>& indices,
 }  // namespace
 
 template <class Real>
-Model<Real>::Model(const Network& network)
+Model<Real>::Model(const Network& network, Precision precision)
     : network_(network),
+      precision_(precision),
       parameters_(network.parameter_values()),
       statistics_(total_values(network.statistics)),
       gradients_(parameters_.size()),
@@ -92,6 +94,11 @@ void Model<Real>::load(const ModelState& state) {
   }
   std::ranges::copy(state.parameters, parameters_.begin());
   std::ranges::copy(state.statistics, statistics_.begin());
+  integer_convolutions_.clear();
+  for (ValueId value = 0; value < network_.size(); ++value) {
+    if (precision_ == Precision::int8 && is_int8_convolution(network_[value]))
+      integer_convolutions_.try_emplace(value, network_, value, state.parameters);
+  }
 }
 
 template <class Real>
@@ -141,7 +148,11 @@ void Model<Real>::forward_node(ValueId value, int images, Task mode, Probe* prob
   call.uses_running_statistics = mode == Task::infer;
   if (call.output.values.empty()) call.output = spare_for(images * node.shape.values());
   call.output.resize(images, node.shape);
-  std::visit([&](const auto& op) { forward(op, call); }, node.op);
+  if (const auto integer = integer_convolutions_.find(value); integer != integer_convolutions_.end()) {
+    integer->second.run(call);
+  } else {
+    std::visit([&](const auto& op) { forward(op, call); }, node.op);
+  }
   if (probe == nullptr) return;
   probe->show(value, Signal::value, reader_of(call.output));
   if (node.is<ops::MaxPool>()) probe->show(value, Signal::argmax, reader_of(call.argmax));

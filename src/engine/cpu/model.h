@@ -1,11 +1,14 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <span>
 #include <vector>
 
 #include "engine/cpu/call.h"
+#include "engine/cpu/ops/int8.h"
 #include "engine/probe.h"
+#include "network/workload/precision.h"
 #include "network/workload/workload.h"
 
 namespace cnnbench::cpu {
@@ -14,7 +17,8 @@ namespace cnnbench::cpu {
 template <class Real>
 class Model {
  public:
-  explicit Model(const Network& network);
+  // In int8 the quantised convolutions multiply integers. Otherwise all is in `Real`.
+  explicit Model(const Network& network, Precision precision = Precision::fp32);
   Model(const Model&) = delete;
 
   // About the most that it holds for a batch.
@@ -47,6 +51,8 @@ class Model {
   void release(Planes<Real>& planes);
 
   const Network& network_;
+  Precision precision_;
+  std::map<ValueId, IntegerConvolution> integer_convolutions_;
   std::vector<Real> parameters_;
   std::vector<Real> statistics_;
   std::vector<Real> gradients_;

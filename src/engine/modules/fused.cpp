@@ -16,11 +16,20 @@ class FusedFactory final : public GraphFactory {
     return workload.task == Task::train && is_lenet(workload);
   }
 
+  [[nodiscard]] std::vector<Precision> precisions(int device) const override {
+    std::vector<Precision> all = GraphFactory::precisions(device);
+    if (card_has_precision(gpu::compute_capability(device), Precision::int8)) all.push_back(Precision::int8);
+    return all;
+  }
+
   [[nodiscard]] std::vector<LibraryVersion> libraries(const Workload& workload) const override {
     return is_lenet(workload) ? std::vector{gpu::runtime_version()} : GraphFactory::libraries(workload);
   }
   [[nodiscard]] std::int64_t working_bytes(const EngineConfig& config) const override {
-    return is_lenet(*config.workload) ? lenet_working_bytes(config) : GraphFactory::working_bytes(config);
+    // A run in int8 is sized before its network is quantised.
+    return is_lenet(*config.workload) && config.precision != Precision::int8
+               ? lenet_working_bytes(config)
+               : GraphFactory::working_bytes(config);
   }
   [[nodiscard]] std::unique_ptr<Engine> create(const EngineConfig& config) const override {
     return is_lenet(*config.workload) ? create_lenet_engine(config) : GraphFactory::create(config);

@@ -20,7 +20,7 @@ class GraphFactory : public EngineFactory {
  public:
   [[nodiscard]] std::vector<Precision> precisions(int device) const override {
     std::vector<Precision> precisions;
-    for (const Precision precision : all_precisions) {
+    for (const Precision precision : floating_precisions) {
       if (card_has_precision(gpu::compute_capability(device), precision)) precisions.push_back(precision);
     }
     return precisions;

@@ -5,9 +5,9 @@
 
 namespace cnnbench::gpu {
 
-// What a precision's tensors are stored as.
+// What a precision's tensors are stored as, unless they are quantised.
 constexpr kernels::Element element_of(Precision precision) {
-  if (precision == Precision::fp16) return kernels::Element::f16;
+  if (floating_part(precision) == Precision::fp16) return kernels::Element::f16;
   return precision == Precision::bf16 ? kernels::Element::bf16 : kernels::Element::f32;
 }
 

@@ -20,6 +20,7 @@
 #include "network/graph/ops/matmul.h"
 #include "network/graph/ops/max_pool.h"
 #include "network/graph/ops/multiply.h"
+#include "network/graph/ops/quantize.h"
 #include "network/graph/ops/resample.h"
 #include "network/graph/ops/scale.h"
 #include "network/graph/ops/softmax.h"
@@ -32,7 +33,7 @@ using Operator =
     std::variant<ops::Input, ops::Convolution, ops::TransposedConvolution, ops::Bias, ops::Scale,
                  ops::BatchNorm, ops::LayerNorm, ops::Activation, ops::Add, ops::Multiply, ops::Binary,
                  ops::Concat, ops::MaxPool, ops::GlobalAveragePool, ops::View, ops::Resample, ops::Softmax,
-                 ops::Constant, ops::MatMul, ops::Attention, ops::GroupNorm, ops::ChannelPool>;
+                 ops::Constant, ops::MatMul, ops::Attention, ops::GroupNorm, ops::ChannelPool, ops::Quantize>;
 
 // Whether it has a backward pass. Only the operators that may lack one have a `trains`.
 inline bool trains(const Operator& op) {

@@ -6,10 +6,12 @@
 #include <algorithm>
 #include <set>
 
+#include "network/graph/quantization.h"
 #include "network/onnx/batch.h"
 #include "network/onnx/file_graph.h"
 #include "network/onnx/inputs.h"
 #include "network/onnx/use.h"
+#include "network/quantization/quantize.h"
 
 namespace cnnbench::onnx {
 namespace {
@@ -20,7 +22,7 @@ const Converters& converters() {
   static const Converters all = [] {
     Converters table;
     for (const auto add : {add_arithmetic, add_attention, add_constants, add_indexing, add_layouts, add_norms,
-                           add_products, add_reductions, add_windows, add_resize})
+                           add_products, add_quantization, add_reductions, add_windows, add_resize})
       add(table);
     return table;
   }();
@@ -30,8 +32,12 @@ const Converters& converters() {
 std::string advice_for(const std::string& kind) {
   if (kind == "If" || kind == "Loop" || kind == "Scan")
     return "export with fixed sizes, so that control flow is traced away";
-  if (kind.find("Quantize") != std::string::npos || kind.starts_with("QLinear") || kind.ends_with("Integer"))
-    return "use the floating-point model that it was quantised from";
+  const auto has = [&](std::string_view part) { return kind.find(part) != std::string::npos; };
+  if (has("Quantize") || has("QLinear") || has("QGemm") || has("Integer")) {
+    return "cnnbench reads quantisation only from ONNX's own QuantizeLinear and DequantizeLinear. Quantise "
+           "with "
+           "quantize_static and QuantFormat.QDQ, or run the floating-point model with --precision int8";
+  }
   if (kind.find('.') != std::string::npos)
     return "inline its functions (onnx.inliner), or use the file from before a runtime optimised it";
   return "export the part of the model that comes before it (onnx.utils.extract_model)";
@@ -82,6 +88,11 @@ class Conversion {
     if (outputs == std::vector{network_input} && !model.notes.empty())
       throw Error("it is all post-processing, which cnnbench leaves out. Use the model that comes before it");
     std::tie(model.network, model.weights) = draft_.finish(outputs);
+    if (is_quantized(model.network)) {
+      QuantizedModel marked = with_int8_convolutions(model.network, model.weights);
+      model.network = std::move(marked.network);
+      model.weights = std::move(marked.state);
+    }
     model.notes.insert(model.notes.end(), draft_.notes.begin(), draft_.notes.end());
   }
 
@@ -150,6 +161,8 @@ class Conversion {
       const Tensor values = draft_.evaluate(output.node, use.input().integral);
       output = moved(draft_, values, output.layout, output.dims);
     }
+    // A converter may hand its input's type on with the rest of the view, although it has changed the values.
+    if (!output.constant && use.node.kind != "QuantizeLinear") output.element = 0;
     output.batch = {};
     if (output.constant || draft_.file_batch() == 1) return output;
     const Tensor& input =

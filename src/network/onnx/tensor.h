@@ -51,8 +51,9 @@ struct BatchPlace {
 struct Tensor {
   Dims dims;
   std::shared_ptr<const Numbers> constant;
-  std::string name;       // of a constant, for the variable that it may become
-  bool integral = false;  // it has integers or truth values, which a node holds as floating point
+  std::string name;          // of a constant, for the variable that it may become
+  bool integral = false;     // it has integers or truth values, which a node holds as floating point
+  std::int64_t element = 0;  // ONNX's number for its type, where the file states that: in a weight or a cast
 
   ValueId node = network_input;
   Layout layout;

@@ -133,7 +133,9 @@ Tensor TensorReader::read(std::string_view message, bool weights_too) {
     const std::size_t held = raw.size() / element_bytes(type) + listed.size();
     require(held == count && (raw.empty() || listed.empty()),
             fmt::format("it is {}, but holds {} values", describe(dims), held));
-    return constant_of(dims, decode(type, raw, listed), name);
+    Tensor tensor = constant_of(dims, decode(type, raw, listed), name);
+    tensor.element = type;
+    return tensor;
   } catch (const ops::InvalidNode& error) {
     throw Error(fmt::format("the tensor '{}' cannot be read: {}", name, error.what()));
   }

@@ -78,6 +78,7 @@ void add_indexing(Converters& all);
 void add_layouts(Converters& all);
 void add_norms(Converters& all);
 void add_products(Converters& all);
+void add_quantization(Converters& all);
 void add_reductions(Converters& all);
 void add_windows(Converters& all);
 void add_resize(Converters& all);

@@ -89,6 +89,7 @@ std::unique_ptr<Rule> make_rule(const ops::MatMul& op, const Network& network, V
 std::unique_ptr<Rule> make_rule(const ops::Attention& op, const Network& network, ValueId value);
 std::unique_ptr<Rule> make_rule(const ops::GroupNorm& op, const Network& network, ValueId value);
 std::unique_ptr<Rule> make_rule(const ops::ChannelPool& op, const Network& network, ValueId value);
+std::unique_ptr<Rule> make_rule(const ops::Quantize& op, const Network& network, ValueId value);
 
 // One for each node.
 std::vector<std::unique_ptr<Rule>> make_rules(const Network& network);

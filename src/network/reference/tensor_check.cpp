@@ -3,6 +3,8 @@
 #include <cmath>
 #include <utility>
 
+#include "network/graph/quantization.h"
+#include "network/reference/level_meter.h"
 #include "network/reference/rules/activation.h"
 #include "network/reference/rules/max_pool.h"
 #include "network/reference/tolerance.h"
@@ -80,7 +82,8 @@ void TensorCheck::rehearse(Recomputation& chunk, int channel) const {
   for (const Patch& patch : patches_) add_channel(chunk.within(patch, shape_), channel, expected, actual);
 }
 
-void TensorCheck::add_batch_signals(Recomputation step, ErrorMeter& meter) const {
+template <class Meter>
+void TensorCheck::add_batch_signals(Recomputation step, Meter& meter) const {
   Plane expected;
   std::vector<double> actual;
   for (const int channel : channels_) {
@@ -117,8 +120,15 @@ void TensorCheck::add_channel(Recomputation chunk, int channel, Plane& expected,
 }
 
 Comparison TensorCheck::compare() const {
-  ErrorMeter meter(is_backward(tensor_.signal) ? gradient_tolerance(step_.config, terms_)
-                                               : forward_tolerance(step_.config.precision, terms_));
+  const Tolerance tolerance = is_backward(tensor_.signal) ? gradient_tolerance(step_.config, terms_)
+                                                          : forward_tolerance(step_.config.precision, terms_);
+  const std::optional<ops::Quantize> levels =
+      tensor_.signal == Signal::value ? quantization_of(step_.network, tensor_.value) : std::nullopt;
+  return levels ? measured_by(LevelMeter(tolerance, levels->scale)) : measured_by(ErrorMeter(tolerance));
+}
+
+template <class Meter>
+Comparison TensorCheck::measured_by(Meter meter) const {
   if (is_of_whole_batch(step_.network, tensor_)) {
     add_batch_signals(Recomputation(step_), meter);
   } else {

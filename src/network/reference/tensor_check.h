@@ -19,7 +19,10 @@ class TensorCheck {
 
  private:
   void add_channel(Recomputation chunk, int channel, Plane& expected, std::vector<double>& actual) const;
-  void add_batch_signals(Recomputation step, ErrorMeter& meter) const;
+  template <class Meter>
+  void add_batch_signals(Recomputation step, Meter& meter) const;
+  template <class Meter>
+  [[nodiscard]] Comparison measured_by(Meter meter) const;
   void rehearse(Recomputation& chunk, int channel) const;
   [[nodiscard]] Rehearsal cost_of(std::span<const int> channels) const;
   // Returns the cost that is left.

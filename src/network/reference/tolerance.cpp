@@ -24,8 +24,9 @@ Tolerance forward_tolerance(Precision precision, std::int64_t terms) {
   const auto count = static_cast<double>(terms);
   // An fp32 sum's errors add up as a random walk; but tensor cores truncate, so theirs all lean one way.
   const double summing = fp32_roundoff * (std::sqrt(count) + (precision == Precision::fp32 ? 0 : count / 32));
-  return {by_precision.at(static_cast<std::size_t>(precision)) + summing,
-          precision == Precision::fp16 ? fp16_subnormal_step : std::numeric_limits<float>::min()};
+  return {
+      by_precision.at(static_cast<std::size_t>(floating_part(precision))) + summing,
+      floating_part(precision) == Precision::fp16 ? fp16_subnormal_step : std::numeric_limits<float>::min()};
 }
 
 Tolerance gradient_tolerance(const EngineConfig& config, std::int64_t terms) {

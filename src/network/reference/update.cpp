@@ -38,7 +38,7 @@ class Distance {
 double replay_tolerance(const EngineConfig& config, bool same_forward_pass) {
   constexpr std::array with_flips{0.02, 0.25, 0.25, 0.6};
   constexpr std::array without_flips{0.02, 0.05, 0.05, 0.15};
-  const auto precision = static_cast<std::size_t>(config.precision);
+  const auto precision = static_cast<std::size_t>(floating_part(config.precision));
   return config.deterministic ? 0 : (same_forward_pass ? without_flips : with_flips).at(precision);
 }
 

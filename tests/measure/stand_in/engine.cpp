@@ -136,7 +136,8 @@ class StandInFactory : public EngineFactory {
   }
   // Ordinal 0 is the stand-in driver's RTX 4090, and 1 its Tesla M40.
   [[nodiscard]] std::vector<Precision> precisions(int device) const override {
-    return {all_precisions.begin(), device == 0 ? all_precisions.end() : all_precisions.begin() + 1};
+    return {floating_precisions.begin(),
+            device == 0 ? floating_precisions.end() : floating_precisions.begin() + 1};
   }
   [[nodiscard]] std::vector<LibraryVersion> libraries(const Workload& workload) const override {
     if (is_cudnn || workload.name != "cnn")

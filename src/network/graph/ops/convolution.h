@@ -15,6 +15,7 @@ struct Convolution {
   int filters = 0;
   Window window;
   int groups = 1;
+  bool quantized = false;  // see `with_filter_scales`
 
   [[nodiscard]] Signature signature(Inputs inputs) const {
     const Shape& input = only_input(inputs);
@@ -23,10 +24,11 @@ struct Convolution {
             "its groups must divide both its channels and its filters");
     const Shape output = window.output(filters, input);
     const std::int64_t fan_in = std::int64_t{input.channels} / groups * window.taps();
+    const Variable weight{".weight",
+                          {filters, input.channels / groups, window.rows.size, window.columns.size},
+                          Initializer::uniform(1 / std::sqrt(fan_in))};
     return {.output = output,
-            .parameters = {{".weight",
-                            {filters, input.channels / groups, window.rows.size, window.columns.size},
-                            Initializer::uniform(1 / std::sqrt(fan_in))}},
+            .parameters = with_filter_scales(weight, quantized, output),
             .multiply_adds = output.values() * fan_in};
   }
   bool operator==(const Convolution&) const = default;

@@ -46,4 +46,11 @@ inline Variable per_channel(const char* suffix, const Shape& shape, double initi
   return {suffix, {shape.channels}, Initializer::constant(initial_value)};
 }
 
+// A convolution's parameters. If it is quantised, each weight is a whole number from -128 to 127 times its
+// filter's scale, and those scales are a second parameter. A file's may be negative, but never zero.
+inline std::vector<Variable> with_filter_scales(const Variable& weight, bool quantized, const Shape& output) {
+  if (!quantized) return {weight};
+  return {weight, per_channel(".weight_scale", output, 1)};
+}
+
 }  // namespace cnnbench::ops

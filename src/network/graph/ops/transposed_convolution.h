@@ -15,6 +15,7 @@ struct TransposedConvolution {
   int filters = 0;
   Window window;
   int groups = 1;
+  bool quantized = false;  // see `with_filter_scales`
 
   [[nodiscard]] Signature signature(Inputs inputs) const {
     const Shape& input = only_input(inputs);
@@ -25,10 +26,12 @@ struct TransposedConvolution {
       return (positions - 1) * axis.stride + axis.span() - axis.pad_before - axis.pad_after;
     };
     const std::int64_t fan_out = std::int64_t{filters} / groups * window.taps();
-    return {.output = {filters, extent(window.rows, input.height), extent(window.columns, input.width)},
-            .parameters = {{".weight",
-                            {input.channels, filters / groups, window.rows.size, window.columns.size},
-                            Initializer::uniform(1 / std::sqrt(fan_out))}},
+    const Shape output{filters, extent(window.rows, input.height), extent(window.columns, input.width)};
+    const Variable weight{".weight",
+                          {input.channels, filters / groups, window.rows.size, window.columns.size},
+                          Initializer::uniform(1 / std::sqrt(fan_out))};
+    return {.output = output,
+            .parameters = with_filter_scales(weight, quantized, output),
             .multiply_adds = input.values() * fan_out};
   }
   bool operator==(const TransposedConvolution&) const = default;

@@ -43,15 +43,17 @@ Tensor cast(Use& use, std::int64_t type) {
     return x;
   }
   if (!x.constant) {
-    require(x.integral && (type == i16 || type == i32 || type == i64),
+    require(x.integral && (type == i16 || type == i32 || type == i64 || type == x.element),
             "it rounds values that depend on the image to integers. Export the model without that cast");
     return x;
   }
   if (x.integral && type == i64) return x;
   const double least = type == i8 || type == i16 || type == i32 || type == i64 ? -range / 2 : 0;
-  return folded(use.draft, x, true, [=](double value) {
+  x = folded(use.draft, x, true, [=](double value) {
     return std::trunc(value) - range * std::floor((std::trunc(value) - least) / range);
   });
+  x.element = type;
+  return x;
 }
 
 Tensor convert_dropout(Use& use) {

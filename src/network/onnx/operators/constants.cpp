@@ -54,18 +54,6 @@ Tensor convert_mod(Use& use) {
       [=](double a, double b) { return sign_of_dividend ? std::fmod(a, b) : a - b * std::floor(a / b); });
 }
 
-// Of weights that are stored as integers, with a scale for the whole tensor or for each position of one axis.
-Tensor convert_dequantize(Use& use) {
-  const Tensor& x = use.constant(0);
-  require(use.integer("block_size", 0) == 0, "cnnbench has only a block_size of 0");
-  const std::int64_t axis = use.integer("axis", 1);
-  Dims dims(x.rank(), 1);
-  if (count_of(use.constant(1).dims) > 1) dims[axis_in(axis, x.rank())] = count_of(use.constant(1).dims);
-  const Tensor zero = use.has(2) ? reshaped(use.constant(2), dims) : scalar_of(0);
-  return product(use.draft, folded(use.draft, x, zero, false, std::minus<>()),
-                 reshaped(use.constant(1), dims));
-}
-
 Converter of_one_constant(double (*fold)(double)) {
   return {[=](Use& use) { return folded(use.draft, use.constant(0), use.constant(0).integral, fold); },
           Converter::only_constants};
@@ -84,7 +72,6 @@ void add_constants(Converters& all) {
   all["ConstantOfShape"] = {convert_constant_of_shape, Converter::only_constants};
   all["Range"] = {convert_range, Converter::only_constants};
   all["Mod"] = {convert_mod, Converter::only_constants};
-  all["DequantizeLinear"] = {convert_dequantize, Converter::only_constants};
   all["Floor"] = of_one_constant(std::floor);
   all["Ceil"] = of_one_constant(std::ceil);
   all["Round"] = of_one_constant(std::nearbyint);

@@ -87,6 +87,8 @@ Curve curve_at(const ops::Activation& op, double x) {
     }
     case ops::Function::log:
       return {std::log(x), 1 / x, -1 / (x * x)};
+    case ops::Function::quantize:  // only kernels have it: in a network it is an operator of its own
+      break;
     case ops::Function::identity:
     case ops::Function::count:
       return {x, 1};

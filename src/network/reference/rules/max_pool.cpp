@@ -35,11 +35,14 @@ class MaxPoolRule final : public Rule {
     Plane output = step.zeros(node.shape);
     for_each_pixel(step, node.shape, [&](std::size_t out, int image, int y, int x) {
       Estimate best{-std::numeric_limits<double>::infinity()};
+      double doubt = 0;  // a doubtful value may win although it seems to lose
       for (int tap = 0; tap < window_.taps(); ++tap) {
         const std::int64_t in = place_of_tap(window_, under, image, y, x, tap);
-        if (in != no_place && (input[in].value > best.value || std::isnan(input[in].value))) best = input[in];
+        if (in == no_place) continue;
+        if (input[in].value > best.value || std::isnan(input[in].value)) best = input[in];
+        doubt = std::max(doubt, input[in].doubt);
       }
-      output[out] = best;
+      output[out] = {best.value, best.squares, doubt};
     });
     return output;
   }

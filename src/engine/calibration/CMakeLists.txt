@@ -1,0 +1,1 @@
+cnnbench_library(calibration LINKS cnnbench_engine cnnbench_quantization)

@@ -1,0 +1,1 @@
+cnnbench_library(quantization LINKS cnnbench_workload)
