@@ -7,6 +7,12 @@
 
 namespace cnnbench::ops {
 
+inline void require_filters_to_fit(const Shape& input, int filters, const Window& window, int groups) {
+  require(window.valid(), "its window has a size, stride, dilation or padding out of range");
+  require(groups > 0 && input.channels % groups == 0 && filters % groups == 0,
+          "its groups must divide both its channels and its filters");
+}
+
 // Cross-correlation with zero padding, and no bias. The weight is [filters, channels / groups, rows,
 // columns]. A linear layer is one whose window covers its input, which flattens it in C, H, W order.
 // Backward: dweight from the input and the output's gradient; dinput from that gradient and the weight.
@@ -19,9 +25,7 @@ struct Convolution {
 
   [[nodiscard]] Signature signature(Inputs inputs) const {
     const Shape& input = only_input(inputs);
-    require(window.valid(), "its window has a size, stride, dilation or padding out of range");
-    require(groups > 0 && input.channels % groups == 0 && filters % groups == 0,
-            "its groups must divide both its channels and its filters");
+    require_filters_to_fit(input, filters, window, groups);
     const Shape output = window.output(filters, input);
     const std::int64_t fan_in = std::int64_t{input.channels} / groups * window.taps();
     const Variable weight{".weight",

@@ -2,8 +2,7 @@
 
 #include <cmath>
 
-#include "network/graph/ops/signature.h"
-#include "network/graph/window.h"
+#include "network/graph/ops/convolution.h"
 
 namespace cnnbench::ops {
 
@@ -19,9 +18,7 @@ struct TransposedConvolution {
 
   [[nodiscard]] Signature signature(Inputs inputs) const {
     const Shape& input = only_input(inputs);
-    require(window.valid(), "its window has a size, stride, dilation or padding out of range");
-    require(groups > 0 && input.channels % groups == 0 && filters % groups == 0,
-            "its groups must divide both its channels and its filters");
+    require_filters_to_fit(input, filters, window, groups);
     const auto extent = [](const WindowAxis& axis, int positions) {
       return (positions - 1) * axis.stride + axis.span() - axis.pad_before - axis.pad_after;
     };
