@@ -57,6 +57,8 @@ struct StepGraph {
   std::vector<Buffer> buffers;
   std::vector<Tensor> tensors;
   std::vector<Operation> operations;  // each after those that it reads from
+  // In inference, the network's outputs after the first. They are dense, and outlast the step in the arena.
+  std::vector<TensorId> other_outputs;
 
   [[nodiscard]] const Tensor& operator[](TensorId tensor) const { return tensors.at(tensor); }
   [[nodiscard]] const TensorType& type(TensorId tensor) const { return tensors.at(tensor).type; }

@@ -117,6 +117,39 @@ TEST(EmulatedEngine, InferenceWritesEveryImagesOutputsAndLeavesTheState) {
   EXPECT_THAT(run.engine->log().losses, testing::ElementsAre(0, 0, 0));
 }
 
+TEST(EmulatedEngine, EveryOutputIsThereToCopyWhenAStepEnds) {
+  // Later layers could take the memory of the early output, and the joined one lies in the concat's.
+  const auto with_outputs = [](const std::vector<int>& chosen) {
+    NetworkBuilder net({3, 4, 4});
+    const ValueId early = net.convolution("early", network_input, {8});
+    const ValueId joined = net.convolution("joined", net.relu(early), {8});
+    ValueId x = net.concat({joined, net.convolution("beside", joined, {8})});
+    for (const char* name : {"third", "fourth", "last"}) x = net.convolution(name, x, {16});
+    std::vector<ValueId> outputs;
+    for (const int index : chosen) outputs.push_back(std::array{x, early, joined}.at(index));
+    return for_inference({.name = "outputs", .network = net.finish(outputs)});
+  };
+  const Workload workload = with_outputs({0, 1, 2});
+  const Emulated run(config_for(workload, Precision::fp32, {4, 2}));
+  EXPECT_THAT(run.check(), Passes());
+  ASSERT_TRUE(run.engine->infer_from_host());
+  const std::vector<std::span<const std::byte>> ranges = run.engine->first_batch_outputs();
+  ASSERT_EQ(ranges.size(), 3);
+  for (const int index : {0, 1, 2}) {
+    const Workload reordered = with_outputs({index, (index + 1) % 3, (index + 2) % 3});
+    const Emulated other(config_for(reordered, Precision::fp32, {4, 2}));
+    std::vector<float> expected(2 * reordered.network[reordered.network.logits()].shape.values());
+    other.engine->train(0, 1);
+    other.engine->read_outputs(0, expected);
+    std::vector<float> held(ranges[index].size() / sizeof(float));
+    std::memcpy(held.data(), ranges[index].data(), ranges[index].size());
+    // The card keeps channels innermost.
+    std::ranges::sort(expected);
+    std::ranges::sort(held);
+    EXPECT_THAT(held, testing::Pointwise(testing::FloatNear(1e-5F), expected)) << index;
+  }
+}
+
 TEST_P(EachPrecision, AFaultInEachOperatorFailsTheCheck) {
   for (const Workload* workload : small_workloads()) {
     const Emulated run(config_for(*workload, GetParam(), {4, 4}));

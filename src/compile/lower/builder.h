@@ -69,6 +69,10 @@ class GraphBuilder {
     graph_.tensors.at(shown).labels.push_back({node, signal});
   }
   void keep(TensorId stored) { graph_.tensors.at(stored).kept = true; }
+  void keep_as_output(TensorId stored) {
+    keep(stored);
+    graph_.other_outputs.push_back(stored);
+  }
 
   // For concats. Tensors in a home's buffer are written by `move_to` and joined by an Alias.
   [[nodiscard]] const std::optional<Home>& home(ValueId node) const { return homes_.at(node); }

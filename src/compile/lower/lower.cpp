@@ -47,6 +47,10 @@ StepGraph lower_step(const NetworkLayout& layout, int images, const MemoryStrate
   }
 
   keep_group_norms(builder);
+  for (std::size_t i = 1; i < network.outputs.size() && layout.infers(); ++i) {
+    builder.start(network.outputs[i]);
+    builder.keep_as_output(builder.dense(builder.value(network.outputs[i])));
+  }
 
   builder.start(network.logits());
   const TensorId logits = builder.dense(builder.value(network.logits()));

@@ -29,6 +29,8 @@ std::vector<Lifetime> lifetimes_of(const Program& program) {
       if (buffer.space == Space::arena) lifetimes[use.buffer] = {buffer.bytes, 0, count};
     }
   }
+  for (const TensorId output : program.graph->other_outputs)
+    lifetimes[(*program.graph)[output].buffer].last = count;
   return lifetimes;
 }
 

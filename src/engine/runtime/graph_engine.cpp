@@ -126,11 +126,19 @@ void GraphEngine::load_state(const ModelState& state) {
     CNNBENCH_CUDA(cudaMemsetAsync(step.image_losses, 0, step.batch * sizeof(float), stream().get()));
 }
 
-// Only the first output outlasts a step, and a time that left the others out would be too short.
 std::vector<std::span<const std::byte>> GraphEngine::first_batch_outputs() const {
-  if (outputs_.size() == 0 || network().outputs.size() > 1) return {};
-  const std::int64_t image_bytes = program().graph->layout.image_bytes(network().outputs.front());
-  return {{outputs_.data(), static_cast<std::size_t>(step_at(0).batch * image_bytes)}};
+  if (outputs_.size() == 0) return {};
+  const compile::StepGraph& graph = *program().graph;
+  const int batch = step_at(0).batch;
+  std::vector<std::span<const std::byte>> ranges;
+  ranges.emplace_back(outputs_.data(), batch * graph.layout.image_bytes(network().outputs.front()));
+  for (const compile::TensorId output : graph.other_outputs) {
+    const compile::TensorType& type = graph.type(output);
+    ranges.emplace_back(executable_.address(graph[output].buffer) +
+                            type.offset * kernels::layers::element_bytes(type.element),
+                        type.bytes(batch));
+  }
+  return ranges;
 }
 
 void GraphEngine::read_outputs(std::int64_t first_image, std::span<float> outputs) {

@@ -30,6 +30,7 @@ class GraphEngine final : public DeviceEngine {
   EngineReport report() override;
   std::vector<KernelProfile> profile() override;
   void read_outputs(std::int64_t first_image, std::span<float> outputs) override;
+  [[nodiscard]] std::vector<std::span<const std::byte>> first_batch_outputs() const override;
 
   [[nodiscard]] const compile::Program& program() const { return compiled_.program; }
 
@@ -37,7 +38,6 @@ class GraphEngine final : public DeviceEngine {
   compile::CompiledStep compile(const GraphOptions& options);
   void load_state(const ModelState& state) override;
   void enqueue_step(const kernels::Step& step, Probe* probe) override;
-  [[nodiscard]] std::vector<std::span<const std::byte>> first_batch_outputs() const override;
   void enqueue_waits(const compile::Instruction& instruction) const;
   void show(const compile::Instruction& instruction, Probe& probe) const;
   [[nodiscard]] cudaStream_t stream_of(const compile::Instruction& instruction) const;
