@@ -4,6 +4,17 @@
 #include "results/import/text_file.h"
 
 namespace cnnbench {
+namespace {
+
+// The first word beyond ASCII lets the user see whether the guess was right.
+std::string describe_guess(const std::string& encoding, std::string_view text) {
+  const auto word = match(R"(\w{0,20}+[\x80-\xFF][\w\x80-\xFF]*+)", text);
+  if (!word) return fmt::format("Assumed the encoding {}.", encoding);
+  return fmt::format("Assumed the encoding {}, which gives {}. If that is wrong, add --encoding.", encoding,
+                     quoted_value(word[0]));
+}
+
+}  // namespace
 
 void read_results(const std::string& file_name, std::string bytes, const ImportOptions& options,
                   ResultSink& sink) {
@@ -11,12 +22,11 @@ void read_results(const std::string& file_name, std::string bytes, const ImportO
     throw Error(file_name + " is a workbook or an archive. Save the sheet as CSV, and import that.");
   if (bytes.starts_with("\x1F\x8B")) throw Error(file_name + " is compressed. Unpack it with gunzip first.");
   const std::string encoding = options.encoding.empty() ? detect_encoding(bytes) : options.encoding;
+  if (encoding.empty() && !bytes.empty())
+    refuse("Cannot tell the encoding of {}. If it is text, add --encoding, such as cp1252.", file_name);
   const std::string text = decode_text(file_name, std::move(bytes), encoding);
-  if (options.encoding.empty() && !encoding.starts_with("UTF-"))
-    sink.remark(fmt::format("Assumed the encoding {}, which gives {}. If that is wrong, add --encoding.",
-                            encoding,
-                            quoted_value(match(R"(\w{0,20}+[\x80-\xFF][\w\x80-\xFF]*+)", text)[0])));
   if (trimmed(text).empty()) throw Error(file_name + " is empty.");
+  if (options.encoding.empty() && !is_read_as_utf8(encoding)) sink.remark(describe_guess(encoding, text));
 
   Input input{text, options, sink, options.source.empty() ? match("[^/]*$", file_name)[0] : options.source};
   try {

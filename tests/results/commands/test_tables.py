@@ -176,13 +176,35 @@ def test_a_typed_table_never_passes_as_a_checked_run(cnnbench):
     assert described(cnnbench, "checked imported_from") == ["None | table"]
 
 
-@pytest.mark.parametrize(
-    "word", ["José", "señor", "città", "naïve", "it’s", "µs", "GeForce®", "Größe", "700€"]
-)
-def test_a_single_western_word_is_read_as_windows_wrote_it(cnnbench, word):
-    (cnnbench.folder / "a.csv").write_text(f"card,score,note\nRTX 3090,44749,{word}\n", encoding="cp1252")
-    assert f'WINDOWS-1252, which gives "{word}"' in " ".join(cnnbench("import", "a.csv").stderr.split())
+@pytest.mark.parametrize("word", ["José", "señor", "città", "it’s", "µs", "GeForce®", "700€", "я", "🚀"])
+def test_a_single_word_shows_that_a_file_is_utf8(cnnbench, word):
+    file = cnnbench.write("a.csv", f"card,score,note\nRTX 3090,44749,{word}\n")
+    assert "encoding" not in cnnbench("import", file).stderr
     assert cnnbench.runs()[0]["note"] == word
+
+
+NOTES = [
+    ("cp1252", ["Lüfter läuft laut", "gebraucht für 700 € gekauft", "Größe passt nicht"]),
+    ("cp1252", ["achetée d’occasion", "pilote mis à jour", "boîtier fermé"]),
+    ("cp1252", ["comprada el año pasado", "máquina de José", "refrigeración líquida"]),
+    ("cp1252", ["“quiet” BIOS", "ran at 83°C", "bought for £650"]),
+    ("cp1251", ["старый сервер", "куплена после майнинга", "новая термопаста"]),
+]
+
+
+@pytest.mark.parametrize("code_page, notes", NOTES)
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", None])
+def test_a_spreadsheet_is_read_as_it_was_saved(cnnbench, code_page, notes, encoding):
+    rows = [f"RTX 3090;{100 + i};{note}" for i, note in enumerate(notes)]
+    text = "\r\n".join(["GPU;Score;Notes", *rows, ""])
+    (cnnbench.folder / "a.csv").write_bytes(text.encode(encoding or code_page))
+    assert ("Assumed the encoding" in cnnbench("import", "a.csv").stderr) == (encoding in ("utf-16", None))
+    assert sorted(described(cnnbench, "card score note")) == [row.replace(";", " | ") for row in rows]
+
+
+def test_bytes_that_fit_no_encoding_are_refused(cnnbench):
+    (cnnbench.folder / "a.csv").write_bytes(b"GPU,Score\nT4,5\x81\n")
+    assert "add --encoding" in " ".join(cnnbench("import", "a.csv", status=1).stderr.split())
 
 
 def test_every_reader_spells_a_driver_and_a_network_alike(cnnbench):
