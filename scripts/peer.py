@@ -6,6 +6,7 @@ A CASE is WORKLOAD[:PRECISION[:BATCH[:MODE]]], and each part may be a list:
   peer.py cnn:fp32,fp16 resnet50:bf16
   peer.py cnn:fp32:256,16384:graph-nchw
   peer.py resnet50-imagenet-infer:fp16:1,256
+  peer.py resnet50-imagenet-infer:int8     against PyTorch in fp16
 A WORKLOAD is built in, or else SOURCE/NAME[@SIZE], which is exported to ONNX for cnnbench.
 It is trained, unless it ends in -infer:
   peer.py torchvision/resnet18:bf16:128 timm/regnety_016-infer:fp16:1,32
@@ -155,7 +156,8 @@ def time_entrant(
     os.environ.setdefault("TORCHINDUCTOR_COMPILE_THREADS", str(compilers))
     from pytorch.torch_peer import time_peer
 
-    return time_peer(entrant, card, options.device, options.exhaustive)
+    peer = Entrant(entrant.case.for_the_peer, entrant.name)
+    return time_peer(peer, card, options.device, options.exhaustive)
 
 
 def compare(options: argparse.Namespace) -> bool:

@@ -5,12 +5,12 @@ from __future__ import annotations
 import argparse
 import itertools
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Sequence
 
 from .command_line import names_from, positive_integer
 from .models import MODEL_BATCH, Model, is_model, parse_model
-from .workloads import ENGINES, MEGABYTE, PRECISIONS, WORKLOADS, has_precision
+from .workloads import ENGINES, INT8, MEGABYTE, PRECISIONS, WORKLOADS, has_precision
 
 MODES = ("original", "graph-nchw", "graph-nhwc", "compile-nchw", "compile-nhwc")
 
@@ -41,6 +41,10 @@ class Case:
     @property
     def infers(self) -> bool:
         return (self.model or WORKLOADS[self.workload]).infers
+
+    @property
+    def for_the_peer(self) -> Case:
+        return replace(self, precision="fp16") if self.precision == INT8 else self
 
     @property
     def title(self) -> str:
@@ -85,8 +89,10 @@ def parse_entrants(text: str, best_only: bool = False) -> list[Entrant]:
     workloads, precisions, batches, modes = parts + [""] * (4 - len(parts))
     entrants = []
     for workload, precision in itertools.product(
-        parse_workloads(workloads), names_from(PRECISIONS)(precisions or "fp32")
+        parse_workloads(workloads), names_from([*PRECISIONS, INT8])(precisions or "fp32")
     ):
+        if precision == INT8 and not Case(workload, precision, 1).infers:
+            raise argparse.ArgumentTypeError(f"int8 is for inference only: write {workload}-infer")
         default_batch = MODEL_BATCH if is_model(workload) else WORKLOADS[workload].batch
         for batch in map(positive_integer, (batches or str(default_batch)).split(",")):
             names = names_from(MODES + ENGINES)(modes) if modes else default_modes(precision, best_only)

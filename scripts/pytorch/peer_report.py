@@ -65,6 +65,8 @@ class Comparison:
     def table(self) -> str:
         heading = f"  {'':<14}{'step, us':>12}{'images/s':>14}{'memory, MB':>12}{'ratio':>9}"
         rows = [self.row(timing) for timing in sorted(self.peers, key=lambda peer: peer.name) + self.engines]
+        if self.peers and self.case.for_the_peer != self.case:
+            rows.append(f"  The peer runs in {self.case.for_the_peer.precision}.")
         if any(peer.failure for peer in self.peers):
             rows.append("  A peer failed, so the ratios may be too high.")
         return "\n".join([self.case.title, heading, *rows])
@@ -83,6 +85,7 @@ class Comparison:
 
         return {
             **vars(self.case),
+            "peer_precision": self.case.for_the_peer.precision,
             "best_peer": self.best_peer.name if self.best_peer else None,
             "peers": [timing_fields("mode", peer) for peer in self.peers],
             "engines": [timing_fields("engine", engine) for engine in self.engines],

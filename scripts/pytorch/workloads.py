@@ -6,6 +6,7 @@ import math
 from dataclasses import dataclass, replace
 
 PRECISIONS = ("fp32", "tf32", "fp16", "bf16")
+INT8 = "int8"  # for inference only. PyTorch has none on a GPU, so its peer runs in fp16
 LEARNING_RATE = 0.001
 MEGABYTE = 2**20
 INFERENCE_SUFFIX = "-infer"
@@ -55,4 +56,6 @@ def network_name(workload: str) -> str:
 
 
 def has_precision(engine: str, precision: str) -> bool:
+    if precision == INT8:
+        return engine != "cudnn"
     return engine != "cpu" or precision == "fp32"

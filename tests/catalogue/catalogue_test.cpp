@@ -95,6 +95,10 @@ TEST(Catalogue, RatesAgreeWithTheDataSheets) {
   }
   EXPECT_NEAR(*row_called("GeForce RTX 4090").tensor_tflops(), 165, 1);
   EXPECT_NEAR(*row_called("TITAN RTX").tensor_tflops(), 130, 1);
+  EXPECT_NEAR(*row_called("Tesla P40").int8_tops(), 47, 1);
+  EXPECT_NEAR(*row_called("Tesla T4").int8_tops(), 130, 1);
+  EXPECT_NEAR(*row_called("A100 SXM4 80GB").int8_tops(), 624, 1);
+  EXPECT_EQ(row_called("Tesla P100 SXM2").int8_tops(), std::nullopt);
   EXPECT_EQ(row_called("L40S").power_w, 350);
   EXPECT_NEAR(row_called("P104-100").link->gb_s(), 1, 0.01);
   EXPECT_NEAR(row_called("GeForce RTX 4090").link->gb_s(), 31.5, 0.1);

@@ -37,7 +37,8 @@ target_link_options(cnnbench_sanitized_readers PUBLIC ${sanitize} -no-pie)
 target_link_libraries(fuzz_readers PRIVATE cnnbench_sanitized_readers)
 
 # The ONNX reader likewise. tests/onnx makes its samples.
-file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/network/onnx/*.cpp ${PROJECT_SOURCE_DIR}/src/network/graph/*.cpp)
+set(network ${PROJECT_SOURCE_DIR}/src/network)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${network}/onnx/*.cpp ${network}/graph/*.cpp ${network}/quantization/*.cpp)
 list(FILTER sources EXCLUDE REGEX "/onnx_workload\\.cpp$")
 cnnbench_library(sanitized_onnx SOURCES ${sources} LINKS fmt::fmt cnnbench_cpu)
 set_target_properties(cnnbench_sanitized_onnx PROPERTIES UNITY_BUILD_BATCH_SIZE 0 EXPORT_COMPILE_COMMANDS OFF)

@@ -2,6 +2,7 @@
 
 #include <gmock/gmock.h>
 
+#include "network/graph/builder.h"
 #include "support/module.h"
 #include "tests/measure/described_factory.h"
 
@@ -97,6 +98,45 @@ TEST_F(Cases, TheDefaultIsCnnOnBothEnginesOfTheFirstCard) {
   add_card("Tesla M40", 52);
   EXPECT_THAT(chosen(), ElementsAre("cnn on cudnn, fp32, batch 2048", "cnn on fused, fp32, batch 2048"));
   EXPECT_THAT(notes_, HasSubstr("leaving out 1 (Tesla M40)"));
+}
+
+TEST_F(Cases, Int8TakesTheEngineThatHasItAndIsRefusedByNameElsewhere) {
+  add_card("RTX 3090", 86);
+  add_card("Tesla M40", 52);
+  fused_.on_each_card.push_back(Precision::int8);
+  const RunOptions int8{.workloads = {&find_workload("unet-infer")}, .precisions = {Precision::int8}};
+  options_ = int8;
+  options_.precisions.push_back(Precision::fp32);
+  EXPECT_THAT(chosen(),
+              ElementsAre("unet-infer on fused, int8, batch 8", "unet-infer on cudnn, fp32, batch 8"));
+  options_ = int8;
+  options_.engines = {"cudnn"};
+  EXPECT_EQ(error(), "The cudnn engine has no int8. Use --engine fused.");
+  options_ = {.precisions = {Precision::int8}};
+  EXPECT_THAT(error(), HasSubstr("int8 is for inference only"));
+
+  options_ = {.suite = true};
+  const std::vector<Case> suite = choose().cases;
+  EXPECT_EQ(std::ranges::count(suite, Precision::int8, &Case::precision), inference_workloads().size());
+
+  fused_.on_each_card.pop_back();
+  options_ = int8;
+  options_.gpus = {"1"};
+  EXPECT_THAT(error(), HasSubstr("The Tesla M40 has no int8"));
+}
+
+TEST_F(Cases, AQuantisedFileRunsInInt8UnlessAnotherPrecisionIsNamed) {
+  add_card("RTX 3090", 86);
+  fused_.on_each_card.push_back(Precision::int8);
+  NetworkBuilder net({3, 4, 4});
+  const Workload file =
+      for_inference({"file", net.finish({net.node({}, ops::Quantize{}, {network_input})}), 32});
+  options_.workloads = {&file};
+  EXPECT_THAT(chosen(), ElementsAre("file-infer on fused, int8, batch 32"));
+  options_.engines = {"cudnn"};
+  EXPECT_THAT(error(), HasSubstr("--precision fp32 runs it in floating point"));
+  options_.precisions = {Precision::fp32};
+  EXPECT_THAT(chosen(), ElementsAre("file-infer on cudnn, fp32, batch 32"));
 }
 
 TEST_F(Cases, CardsAreNamedByIndexOrUuid) {

@@ -97,6 +97,12 @@ std::optional<double> CardModel::tensor_tflops() const {
   return fp16_tflops() / (half_rate ? 2 : 1);
 }
 
+std::optional<double> CardModel::int8_tops() const {
+  if (compute_capability < 61) return std::nullopt;
+  // Xavier, at 7.2, is the first whose tensor cores take integers.
+  return compute_capability >= 72 && tensor_tflops() ? 2 * fp16_tflops() : 4 * fp32_tflops();
+}
+
 bool CardModel::has_pci_id(std::string_view id) const {
   return std::find(pci_ids.begin(), pci_ids.end(), id) != pci_ids.end();
 }

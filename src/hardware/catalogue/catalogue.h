@@ -42,6 +42,8 @@ struct CardModel {
   [[nodiscard]] double fp16_tflops() const;
   // The tensor cores' dense rate for fp16 products with fp32 sums, as training uses them. None without any.
   [[nodiscard]] std::optional<double> tensor_tflops() const;
+  // The dense rate of 8-bit integers, in TOP/s: `dp4a`'s before Turing. None for a card that has neither.
+  [[nodiscard]] std::optional<double> int8_tops() const;
   [[nodiscard]] bool is_geforce() const { return name.starts_with("GeForce"); }
 
   [[nodiscard]] bool has_pci_id(std::string_view id) const;

@@ -89,6 +89,9 @@ std::optional<Objection> setting_contradiction(const RunRecord& run, const Serie
                                                const Hardware& card) {
   if (!run.task.empty() && !series.workload.empty() && run.task != task_of(series.workload))
     return contradiction(run, "Its task is not its workload's.", {"task", "workload"});
+  if (run.imported_from.empty() && series.precision == "int8" && task_of(series.workload) == "train")
+    return contradiction(run, "It says that it trained in int8, which is for inference only.",
+                         {"workload", "precision"});
   const Real memory = product_of(run.vram_mb, 1.1 * static_cast<double>(card.gpus));
   if (!card.mixed && (exceeds(run.size_mb, memory) || exceeds(run.peak_memory_mb, memory))) {
     return contradiction(run, "It held more memory than its card has.",
@@ -127,7 +130,10 @@ std::optional<Objection> card_objection(const RunRecord& run, const Hardware& ca
     return Objection{&flag::false_card,
                      fmt::format("Its card is not what its name says: {}.", card.false_reason)};
   const int major = compute_capability_major(run.compute_capability);
-  if (run.imported_from.empty() && major > 0 && major < 8 && is_one_of(run.precision, {"tf32", "bf16"}))
+  const bool lacks_precision = run.precision == "int8"
+                                   ? major < 6 || run.compute_capability == "6.0"
+                                   : major < 8 && is_one_of(run.precision, {"tf32", "bf16"});
+  if (run.imported_from.empty() && major > 0 && lacks_precision)
     return contradiction(run, "Its card lacks its precision.", {"precision", "compute_capability"});
   return std::nullopt;
 }

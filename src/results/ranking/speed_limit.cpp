@@ -1,5 +1,6 @@
 #include "results/ranking/speed_limit.h"
 
+#include <algorithm>
 #include <charconv>
 
 #include "record/engine_names.h"
@@ -14,7 +15,9 @@ constexpr double most_lanes_in_a_multiprocessor = 192;  // Kepler's
 constexpr double fastest_clock_mhz = 3500;
 
 // Other tools leave PyTorch's default on, which makes their fp32 convolutions TF32.
-double rate_at_precision(const Series& series, int major, double fp32, double sixteen_bit) {
+double rate_at_precision(const Series& series, int major, double fp32, double sixteen_bit, double int8) {
+  // A layer of an int8 run may stay in floating point, which is faster on a V100.
+  if (series.precision == "int8") return std::max({fp32, sixteen_bit, int8});
   if (!is_one_of(series.precision, {"fp32", "tf32"})) return std::max(fp32, sixteen_bit);
   const bool is_strict = series.precision == "fp32" &&
                          is_one_of(series.engine, {engine_name::cpu, engine_name::cudnn, engine_name::fused});
@@ -34,7 +37,8 @@ double rate_from_record(const RunRecord& run, const Series& series) {
     fp32 = static_cast<double>(*run.sm_count) * most_lanes_in_a_multiprocessor * 2 * clock / 1e6;
   }
   const int major = compute_capability_major(run.compute_capability);
-  return rate_at_precision(series, major, fp32, fp32 * sixteen_bit_factor(major));
+  const double sixteen_bit = fp32 * sixteen_bit_factor(major);
+  return rate_at_precision(series, major, fp32, sixteen_bit, 2 * sixteen_bit);
 }
 
 // Of the fastest model that the name may mean; 0 if the catalogue lacks it.
@@ -43,7 +47,7 @@ double rate_from_catalogue(const Hardware& card, const Series& series) {
   for (const CardModel* model :
        card.model != nullptr ? std::span(&card.model, 1) : std::span(card.name->candidates)) {
     most = std::max(most, rate_at_precision(series, model->compute_capability / 10, model->fp32_tflops(),
-                                            model->fp16_tflops()));
+                                            model->fp16_tflops(), model->int8_tops().value_or(0)));
   }
   return most;
 }

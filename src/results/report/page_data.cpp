@@ -57,6 +57,7 @@ void add_specification(PageJson& json, const CardModel& model) {
   json.put("Multiprocessors", std::to_string(model.sm_count));
   json.put("Boost clock", with_thousands(model.boost_mhz) + " MHz");
   json.put("FP32 rate", with_thousands(model.fp32_tflops(), 1) + " TFLOP/s");
+  if (const auto tops = model.int8_tops()) json.put("INT8 rate", with_thousands(*tops) + " TOP/s");
   json.put("Memory bandwidth", with_thousands(model.bandwidth_gb_s) + " GB/s");
   if (model.power_w) json.put("Rated power", fmt::format("{} W", *model.power_w));
   if (model.link) json.put("PCIe link", fmt::format("{}.0 ×{}", model.link->generation, model.link->width));

@@ -1,5 +1,6 @@
 """Records that are not believed."""
 
+import socket
 import sqlite3
 
 import pytest
@@ -45,6 +46,7 @@ def test_an_unchecked_run_ranks_and_says_so(cnnbench):
         {"latency_ms": 3, "latency_p99_ms": 2},
         {"images_per_second": 1000, "power_w": 100, "images_per_joule": 100},
         {"precision": "bf16", "compute_capability": "5.2"},
+        {"workload": "cnn-infer", "precision": "int8", "compute_capability": "6.0"},
     ],
 )
 def test_each_contradiction_is_caught_but_no_missing_field(cnnbench, fields):
@@ -66,6 +68,8 @@ def test_each_contradiction_is_caught_but_no_missing_field(cnnbench, fields):
         ("Unlisted 9000", {"peak_tflops": 2}, 1e5, 1e6),
         ("RTX 3090", {"workload": "resnet50-imagenet"}, 1e4, 1e5),
         ("RTX 3090", {"workload": "resnet50-imagenet-infer"}, 1e5, 1e6),
+        ("P104-100", {"workload": "resnet50-imagenet-infer", "precision": "int8"}, 8e4, 2e5),
+        ("RTX 3090", {"workload": "resnet50-imagenet-infer", "precision": "int8"}, 1e6, 2e6),
     ],
 )
 def test_a_speed_beyond_the_card_gets_a_row_of_its_own(cnnbench, card, fields, fast, too_fast):
@@ -74,6 +78,26 @@ def test_a_speed_beyond_the_card_gets_a_row_of_its_own(cnnbench, card, fields, f
         ("1", fast),
         ("", too_fast),
     ]
+
+
+def test_int8_is_a_series_of_its_own_and_keeps_its_share_wherever_it_goes(cnnbench):
+    run = {"workload": "resnet50-imagenet-infer", "engine": "fused", "host": socket.gethostname()}
+    cnnbench.add("RTX 3090", 5e4, precision="fp16", **run)
+    cnnbench.add("RTX 3090", 1e5, precision="int8", int8_percent=99.5, **run)
+    assert {(row["precision"], row["rank"]) for row in cnnbench.rows("export")} == {
+        ("fp16", "1"),
+        ("int8", "1"),
+    }
+    assert [row["int8_percent"] for row in cnnbench.rows("export", "--runs", "--precision", "int8")] == [
+        "99.5"
+    ]
+    assert "int8" in cnnbench("share").stdout
+    assert "285 TOP/s" in cnnbench("export", "--format", "html").stdout.replace("\\/", "/")
+
+
+def test_nothing_trains_in_int8(cnnbench):
+    cnnbench.add("RTX 3090", 100, precision="int8")
+    assert "inference only" in cnnbench.rows("export")[0]["no_rank_reason"]
 
 
 def test_a_row_that_is_already_stored_is_held_to_the_same_rules(cnnbench):

@@ -28,7 +28,7 @@ def test_a_case_has_defaults_and_takes_lists():
 @pytest.mark.parametrize(
     "text",
     [
-        *("", "vgg", "cnn:fp8", "cnn::0", "cnn::-1", "cnn::x", "cnn:::fast", "cnn::::"),
+        *("", "vgg", "cnn:fp8", "cnn:int8", "cnn::0", "cnn::-1", "cnn::x", "cnn:::fast", "cnn::::"),
         *("keras/vgg", "timm/", "missing.py/net", "timm/vgg@0", "timm/vgg@", "timm/vgg@1x2x3x4"),
     ],
 )
@@ -50,6 +50,13 @@ def test_a_model_has_a_source_a_size_and_a_task(tmp_path):
         ("torchvision-alexnet-64-infer.onnx", (3, 64, 64), True),
         ("Nets-Mine-1x28x30.onnx", (1, 28, 30), False),
     ]
+
+
+def test_int8_runs_on_the_engines_that_have_it_against_the_peer_in_fp16():
+    entrants = with_engines(parse_entrants("cnn-infer:int8:8", best_only=True), ["cudnn", "fused"])
+    assert [entrant.name for entrant in entrants] == ["compile-nhwc", "fused"]
+    assert entrants[0].case.for_the_peer == Case("cnn-infer", "fp16", 8)
+    assert "The peer runs in fp16" in Comparison(entrants[0].case, [Timing("compile-nhwc", 10)]).table()
 
 
 def test_two_models_may_not_share_a_file(tmp_path):
