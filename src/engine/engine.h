@@ -94,6 +94,11 @@ class Engine {
   virtual void train(std::int64_t first_step, std::int64_t steps) = 0;
   // Trains one step with the kernels of `train`, and shows its tensors.
   virtual void observe(std::int64_t step, Probe& probe) = 0;
+  // These two spare the check some steps, for an engine whose steps take seconds. The first says what
+  // `observe` will show, which the check otherwise learns from a step. The second says that every step,
+  // observed or not, is one function of its images, with no graph and no cursor.
+  [[nodiscard]] virtual std::vector<std::pair<ValueId, Signal>> tensors_to_show() const { return {}; }
+  [[nodiscard]] virtual bool steps_are_alike() const { return false; }
 
   // In inference: queues step 0, with its images copied from pinned host memory and its outputs copied there.
   // An engine that computes on the host has nothing to copy: it queues nothing, and returns false.

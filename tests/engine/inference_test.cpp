@@ -49,6 +49,52 @@ TEST(Inference, AnImagesOutputsDoNotDependOnItsBatch) {
   }
 }
 
+// A FaultyEngine by itself is checked as a GPU engine is. This one hands on what the cpu engine says of its
+// steps.
+TEST(Inference, TheCheckOfTheCpuEngineFindsFaultsWithOneStep) {
+  class Counting : public FaultyEngine {
+   public:
+    Counting(Engine& healthy, const Fault& fault) : FaultyEngine(healthy, fault), healthy_(healthy) {}
+    void train(std::int64_t first_step, std::int64_t count) override {
+      steps += count;
+      FaultyEngine::train(first_step, count);
+    }
+    void observe(std::int64_t step, Probe& probe) override {
+      ++steps;
+      FaultyEngine::observe(step, probe);
+    }
+    [[nodiscard]] std::vector<std::pair<ValueId, Signal>> tensors_to_show() const override {
+      return healthy_.tensors_to_show();
+    }
+    [[nodiscard]] bool steps_are_alike() const override { return healthy_.steps_are_alike(); }
+
+    std::int64_t steps = 0;
+
+   private:
+    Engine& healthy_;
+  };
+  for (const Workload* trained : small_workloads()) {
+    for (const Workload& workload : {*trained, for_inference(*trained)}) {
+      for (const int images : {8, 7}) {
+        const EngineConfig config{.workload = &workload, .schedule = {images, 4}, .seed = 3};
+        const ModelState start = starting_state(workload, config.seed);
+        const auto engine = cpu_engine_factory().create(config);
+        engine->reset(start);
+        Counting healthy(*engine, {});
+        EXPECT_THAT(check_engine(healthy, config, start), Passes()) << workload.name;
+        // A short last batch is a step of another kind.
+        EXPECT_EQ(healthy.steps, images == 8 ? 1 : 2) << workload.name;
+        const std::vector<PlantedFault> faults = planted_faults(*engine, config);
+        Counting faulty(*engine, combined(faults));
+        const CheckResult result = check_engine(faulty, config, start);
+        for (const PlantedFault& planted : faults)
+          EXPECT_THAT(result, FailsAt(planted.layer, planted.signal))
+              << workload.name << ": " << planted.name;
+      }
+    }
+  }
+}
+
 // Inference then normalises those images as training does, but for the unbiased variance.
 TEST(Inference, StartsFromTheStatisticsOfTheFirstEightImages) {
   const Inferring run(small_unet(), {8, 8});

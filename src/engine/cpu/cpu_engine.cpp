@@ -69,6 +69,10 @@ class CpuEngine : public Engine {
     for (std::int64_t step = first_step; step < first_step + steps; ++step) run_step(step, nullptr);
   }
   void observe(std::int64_t step, Probe& probe) override { run_step(step, &probe); }
+  [[nodiscard]] std::vector<std::pair<ValueId, Signal>> tensors_to_show() const override {
+    return model_.tensors_to_show(config_.workload->task);
+  }
+  [[nodiscard]] bool steps_are_alike() const override { return true; }
 
   int mark() override {
     marks_.push_back(std::chrono::steady_clock::now());
@@ -139,7 +143,7 @@ class CpuEngine : public Engine {
 template <class Real>
 class CpuEngineFactory : public EngineFactory {
  public:
-  [[nodiscard]] int revision() const override { return 1; }
+  [[nodiscard]] int revision() const override { return 2; }
   [[nodiscard]] std::vector<Precision> precisions(int /*device*/) const override {
     return {Precision::fp32, Precision::int8};
   }

@@ -50,6 +50,11 @@ std::vector<std::span<Real>> ranges_of(const std::vector<int>& indices,
   return ranges;
 }
 
+bool shows_statistics(const Node& node, Task mode) {
+  const auto* layer_norm = node.as<ops::LayerNorm>();
+  return (layer_norm != nullptr && layer_norm->centres) || (node.is<ops::BatchNorm>() && mode == Task::train);
+}
+
 }  // namespace
 
 template <class Real>
@@ -134,6 +139,27 @@ std::span<const Real> Model<Real>::evaluate(std::span<const float> pixels, Task 
 }
 
 template <class Real>
+std::vector<std::pair<ValueId, Signal>> Model<Real>::tensors_to_show(Task task) const {
+  std::vector<std::pair<ValueId, Signal>> tensors;
+  std::vector<bool> leads_to_loss(network_.size());
+  leads_to_loss[network_.logits()] = task == Task::train;
+  for (ValueId value = network_.size() - 1; value >= 0; --value) {
+    const Node& node = network_[value];
+    const auto add = [&](std::initializer_list<Signal> signals) {
+      for (const Signal signal : signals) tensors.emplace_back(value, signal);
+    };
+    add({Signal::value});
+    if (node.is<ops::MaxPool>()) add({Signal::argmax});
+    if (shows_statistics(node, task)) add({Signal::mean, Signal::rstd});
+    if (!node.has_gradient || !leads_to_loss[value]) continue;
+    add({Signal::gradient});
+    if (node.is<ops::BatchNorm>()) add({Signal::dweight, Signal::dbias});
+    for (const ValueId input : node.inputs) leads_to_loss[input] = true;
+  }
+  return tensors;
+}
+
+template <class Real>
 int Model<Real>::load_images(std::span<const float> pixels) {
   const auto images = static_cast<int>(std::ssize(pixels) / network_.image.values());
   if (std::exchange(spare_images_, images) != images) spares_.clear();
@@ -156,8 +182,7 @@ void Model<Real>::forward_node(ValueId value, int images, Task mode, Probe* prob
   if (probe == nullptr) return;
   probe->show(value, Signal::value, reader_of(call.output));
   if (node.is<ops::MaxPool>()) probe->show(value, Signal::argmax, reader_of(call.argmax));
-  const auto* layer_norm = node.as<ops::LayerNorm>();
-  if ((layer_norm != nullptr && layer_norm->centres) || (node.is<ops::BatchNorm>() && mode == Task::train)) {
+  if (shows_statistics(node, mode)) {
     probe->show(value, Signal::mean, reader_of(call.mean));
     probe->show(value, Signal::rstd, reader_of(call.rstd));
   }

@@ -36,6 +36,9 @@ class Model {
   // says what a batch norm does.
   std::span<const Real> evaluate(std::span<const float> pixels, Task mode, Probe* probe = nullptr);
 
+  // What a probe is shown by `differentiate` in training, and by `evaluate` in inference.
+  [[nodiscard]] std::vector<std::pair<ValueId, Signal>> tensors_to_show(Task task) const;
+
   // Flat, as in ModelState.
   [[nodiscard]] std::span<Real> parameters() { return parameters_; }
   [[nodiscard]] std::span<Real> statistics() { return statistics_; }

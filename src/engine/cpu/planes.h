@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <span>
 #include <vector>
 
@@ -43,11 +44,18 @@ void share_out(const Planes<T>& planes, int count, const std::function<void(std:
   for (int index = 0; index < count; ++index) work(index);
 }
 
-// Calls `visit(image, channel)` for each plane. One thread takes all of an image.
+// Calls `visit(image, channel)` for each plane. Where an image's planes add to the same sums, one thread
+// takes them all.
 template <class T, class Visit>
-void for_each_plane(const Planes<T>& planes, Visit visit) {
-  share_out(planes, planes.images, [&](std::int64_t image) {
-    for (int channel = 0; channel < planes.shape.channels; ++channel) visit(static_cast<int>(image), channel);
+void for_each_plane(const Planes<T>& planes, Visit visit, bool sums_overlap = false) {
+  constexpr std::int64_t values_in_a_task = 1 << 14;
+  const int channels = planes.shape.channels;
+  const int each = sums_overlap ? channels : static_cast<int>(values_in_a_task / planes.shape.area() + 1);
+  const int parts = (channels + each - 1) / each;
+  share_out(planes, planes.images * parts, [&](std::int64_t task) {
+    const auto first = static_cast<int>(task % parts * each);
+    for (int channel = first; channel < std::min(first + each, channels); ++channel)
+      visit(static_cast<int>(task / parts), channel);
   });
 }
 

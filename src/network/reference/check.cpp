@@ -27,16 +27,28 @@ class EngineCheck {
       : engine_(engine),
         config_(config),
         options_(options),
-        state_(varied_state(*config.workload, start, config.seed)) {}
+        state_(varied_state(*config.workload, start, config.seed)) {
+    for (const auto& [value, signal] : engine.tensors_to_show()) foreseen_.insert({value, signal});
+  }
 
   std::vector<Comparison> check_step(std::int64_t step) {
-    std::vector<Comparison> comparisons = infers() ? check_inference(step) : check_training(step);
+    std::vector<Comparison> comparisons = engine_.steps_are_alike() ? check_without_replay(step)
+                                          : infers()                ? check_inference(step)
+                                                                    : check_training(step);
     for (Comparison& comparison : comparisons) comparison.batch = config_.schedule.local_batch(step);
     return comparisons;
   }
 
  private:
   [[nodiscard]] bool infers() const { return config_.workload->task == Task::infer; }
+
+  std::vector<Comparison> check_without_replay(std::int64_t step) {
+    std::optional<StepCheck> check;
+    const StepOutcome observed = observe(step, check);
+    std::vector<Comparison> comparisons = check->compare(statistics_, observed, options_);
+    if (!infers()) append(comparisons, compare_update(config_, state_, observed, "update"));
+    return comparisons;
+  }
 
   std::vector<Comparison> check_inference(std::int64_t step) {
     const StepOutcome replayed = replay(step);
@@ -108,7 +120,7 @@ class EngineCheck {
   }
 
   // What to copy from a tensor depends on which others are shown, so a step that shows other tensors than
-  // were foreseen, as the first always does, is observed again.
+  // were foreseen, as the first does unless the engine names them, is observed again.
   StepOutcome observe(std::int64_t step, std::optional<StepCheck>& check) {
     const bool idle = config_.schedule.local_batch(step) == 0;
     if (idle) foreseen_.clear();
@@ -144,12 +156,16 @@ CheckResult check_engine(Engine& engine, const EngineConfig& config, const Model
   if (config.schedule.ranks > 1 && !options.sum_over_ranks) {
     throw std::logic_error("a check of several ranks needs CheckOptions::sum_over_ranks");
   }
-  check::EngineCheck steps(engine, config, start, options);
+  const std::int64_t last = config.schedule.steps_per_epoch() - 1;
+  // Where the first step and the last are alike, the last takes the samples of both.
+  const bool skips_first = last > 0 && engine.steps_are_alike() &&
+                           config.schedule.global_batch(last) == config.schedule.global_batch(0);
+  CheckOptions scaled = options;
+  if (skips_first) scaled.effort *= 2;
+  check::EngineCheck steps(engine, config, start, scaled);
   CheckResult result{check::compare_data_set(engine, config)};
-  check::append(result.comparisons, steps.check_step(0));
-  if (const std::int64_t last = config.schedule.steps_per_epoch() - 1; last > 0) {
-    check::append(result.comparisons, steps.check_step(last));
-  }
+  if (!skips_first) check::append(result.comparisons, steps.check_step(0));
+  if (last > 0) check::append(result.comparisons, steps.check_step(last));
   engine.reset(start);
   return result;
 }

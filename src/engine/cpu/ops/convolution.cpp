@@ -4,6 +4,8 @@
 #include <algorithm>
 #include <vector>
 
+#include "engine/cpu/ops/matrix_product.h"
+
 namespace cnnbench::cpu {
 namespace {
 
@@ -36,7 +38,10 @@ class Filters {
 
   void make_maps(const Planes<Real>& image, Planes<Real>& maps) const {
     for_each_tile(/*sums_overlap=*/false, [&](std::int64_t /*lane*/, Tile tile) {
-      Matrix<Real> result = of_group(tile) * unfold(tile, image);
+      const Matrix<Real> unfolded = unfold(tile, image);
+      Matrix<Real> result(rows_, unfolded.cols());
+      multiply<Real>(
+          {rows_, columns_, unfolded.cols(), of_group(tile).data(), unfolded.data(), result.data()});
       for_each_map(tile, maps, result,
                    [&](Real* row, Real* plane) { std::copy_n(row, tile.positions.area(), plane); });
     });

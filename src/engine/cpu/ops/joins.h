@@ -10,11 +10,11 @@ namespace cnnbench::cpu {
 
 // Calls `visit(index in the output, in the left input, in the right input)`. An axis of 1 repeats.
 template <class Real, class Visit>
-void for_each_broadcast(const Call<Real>& call, Visit visit) {
+void for_each_broadcast(const Call<Real>& call, bool sums_overlap, Visit visit) {
   const Shape& whole = call.output.shape;
   const Shape& left = call.inputs[0]->shape;
   const Shape& right = call.inputs[1]->shape;
-  for_each_plane(call.output, [&](std::int64_t n, int c) {
+  const auto visit_plane = [&](std::int64_t n, int c) {
     for (int y = 0; y < whole.height; ++y) {
       const auto row = [&](const Shape& shape) {
         return ((n * shape.channels + c % shape.channels) * shape.height + y % shape.height) * shape.width;
@@ -26,14 +26,16 @@ void for_each_broadcast(const Call<Real>& call, Visit visit) {
         visit(out + x, first + (left.width == 1 ? 0 : x), second + (right.width == 1 ? 0 : x));
       }
     }
-  });
+  };
+  for_each_plane(call.output, visit_plane, sums_overlap);
 }
 
 template <class Real, class Combine>
 void broadcast_forward(Call<Real>& call, Combine combine) {
-  for_each_broadcast(call, [&](std::int64_t out, std::int64_t left, std::int64_t right) {
-    call.output.values[out] = combine(call.inputs[0]->values[left], call.inputs[1]->values[right]);
-  });
+  for_each_broadcast(
+      call, /*sums_overlap=*/false, [&](std::int64_t out, std::int64_t left, std::int64_t right) {
+        call.output.values[out] = combine(call.inputs[0]->values[left], call.inputs[1]->values[right]);
+      });
 }
 
 // `slope(side, left, right)` is the partial derivative by the left input, which is side 0, or by the right.
@@ -43,10 +45,12 @@ void broadcast_backward(Call<Real>& call, Slope slope) {
     Planes<Real>* dinput = call.dinputs[side];
     if (dinput == nullptr) continue;
     dinput->clear(call.images(), call.inputs[side]->shape);
-    for_each_broadcast(call, [&](std::int64_t out, std::int64_t left, std::int64_t right) {
-      dinput->values[side == 0 ? left : right] +=
-          call.doutput.values[out] * slope(side, call.inputs[0]->values[left], call.inputs[1]->values[right]);
-    });
+    for_each_broadcast(call, /*sums_overlap=*/true,
+                       [&](std::int64_t out, std::int64_t left, std::int64_t right) {
+                         dinput->values[side == 0 ? left : right] +=
+                             call.doutput.values[out] *
+                             slope(side, call.inputs[0]->values[left], call.inputs[1]->values[right]);
+                       });
   }
 }
 
@@ -72,6 +76,12 @@ void backward(const ops::Multiply& /*op*/, Call<Real>& call) {
 
 template <class Real>
 void forward(const ops::Binary& op, Call<Real>& call) {
+  // PReLU is a whole network's activation. As a constant it compiles to no branch, which random signs would
+  // miss.
+  constexpr auto prelu = ops::BinaryOperator::prelu;
+  if (op.op == prelu)
+    return broadcast_forward(call,
+                             [](Real left, Real right) { return kernels::combine(prelu, left, right); });
   broadcast_forward(call, [&](Real left, Real right) { return kernels::combine(op.op, left, right); });
 }
 

@@ -8,12 +8,18 @@
 
 namespace cnnbench::cpu {
 
-// Calls `visit(index in the output, index in the input)` for each value that has a source.
+// Calls `visit(index in the output, index in the input)` for each value that has a source. Where values add
+// to their sources, one thread takes all of an image.
 template <class Real, class Visit>
-void for_each_move(const ops::View& op, const Call<Real>& call, Visit visit) {
-  share_out(call.output, call.images(), [&](std::int64_t image) {
-    for_each_run(op, 0, op.output.values(), [&](const ViewRun& run) {
-      const std::int64_t out = image * op.output.values() + run.place;
+void for_each_move(const ops::View& op, const Call<Real>& call, bool sums_overlap, Visit visit) {
+  constexpr std::int64_t values_in_a_task = 1 << 16;
+  const std::int64_t values = op.output.values();
+  const auto parts = static_cast<int>(sums_overlap ? 1 : values / values_in_a_task + 1);
+  share_out(call.output, call.images() * parts, [&](std::int64_t task) {
+    const std::int64_t image = task / parts;
+    const std::int64_t part = task % parts;
+    for_each_run(op, values * part / parts, values * (part + 1) / parts, [&](const ViewRun& run) {
+      const std::int64_t out = image * values + run.place;
       const std::int64_t in = image * call.input().shape.values() + run.source;
       for (std::int64_t i = 0; i < run.count; ++i) visit(out + i, in + i * run.step);
     });
@@ -23,7 +29,7 @@ void for_each_move(const ops::View& op, const Call<Real>& call, Visit visit) {
 template <class Real>
 void forward(const ops::View& op, Call<Real>& call) {
   std::ranges::fill(call.output.values, 0);
-  for_each_move(op, call, [&](std::int64_t out, std::int64_t in) {
+  for_each_move(op, call, /*sums_overlap=*/false, [&](std::int64_t out, std::int64_t in) {
     call.output.values[out] = call.input().values[in];
   });
 }
@@ -32,7 +38,7 @@ template <class Real>
 void backward(const ops::View& op, Call<Real>& call) {
   Planes<Real>& dinput = *call.dinputs.front();
   dinput.clear(call.images(), call.input().shape);
-  for_each_move(op, call,
+  for_each_move(op, call, /*sums_overlap=*/true,
                 [&](std::int64_t out, std::int64_t in) { dinput.values[in] += call.doutput.values[out]; });
 }
 
