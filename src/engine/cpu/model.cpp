@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <functional>
+#include <limits>
 #include <map>
 #include <stdexcept>
 #include <utility>
@@ -260,8 +261,12 @@ void Model<Real>::add_gradient(ValueId value, Planes<Real>& share) {
 template <class Real>
 Planes<Real> Model<Real>::spare_for(std::size_t values) {
   Planes<Real> planes;
-  const auto found = std::ranges::find(spares_, values, [](const auto& spare) { return spare.size(); });
-  if (found != spares_.end()) {
+  // The one that fits most closely, unless half of it would lie idle.
+  const auto room = [&](const std::vector<Real>& spare) {
+    return spare.capacity() >= values ? spare.capacity() : std::numeric_limits<std::size_t>::max();
+  };
+  const auto found = std::ranges::min_element(spares_, {}, room);
+  if (found != spares_.end() && room(*found) < 2 * values) {
     planes.values = std::move(*found);
     spares_.erase(found);
   }

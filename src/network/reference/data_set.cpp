@@ -15,7 +15,8 @@ std::vector<Comparison> compare_data_set(Engine& engine, const EngineConfig& con
   const std::int64_t sampled = std::min<std::int64_t>(held, 9);
   std::vector<Comparison> comparisons;
   std::vector<float> pixels(network.image.values());
-  std::vector<std::int64_t> labels(network.labels_per_image(), -1);
+  // Inference reads no labels.
+  std::vector<std::int64_t> labels(config.workload->task == Task::train ? network.labels_per_image() : 0, -1);
   std::vector<std::int64_t> expected_labels(labels.size());
   for (std::int64_t i = 0; i < sampled; ++i) {
     const std::int64_t local = i * (held - 1) / std::max<std::int64_t>(sampled - 1, 1);
@@ -34,8 +35,7 @@ std::vector<Comparison> compare_data_set(Engine& engine, const EngineConfig& con
     }
     comparisons.push_back(compare("data set", fmt::format("image {}", image), expected, actual,
                                   forward_tolerance(Precision::fp32)));
-    if (config.workload->task == Task::infer && std::ssize(labels) > most_at_an_end)
-      continue;  // it reads no labels
+    if (labels.empty()) continue;
     generate_labels(config.seed, image, network.classes(), expected_labels);
     const bool right = labels == expected_labels;
     comparisons.push_back({"data set", fmt::format("label {}", image), right ? 0.0 : 1.0, 0});
