@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import math
 import statistics
 from dataclasses import dataclass, field
 from typing import Any, Collection
 
 from .peer_cases import Case
+from .workloads import MEGABYTE, WORKLOADS
 
 
 @dataclass
@@ -19,10 +21,21 @@ class Timing:
     details: dict[str, Any] = field(default_factory=dict)
 
 
+def data_set_megabytes(run: dict[str, Any]) -> float:
+    """A built-in segmenter's size counts a label for each pixel, which its inference does not hold."""
+    network = WORKLOADS.get(run["workload"])
+    if network is None or not network.infers:
+        return float(run["size_mb"])
+    return float(run["images"] * (4 * math.prod(network.image_shape) + 8) / MEGABYTE)
+
+
 def engine_timing(engine: str, run: dict[str, Any]) -> Timing:
     peak = run.get("peak_memory_mb")
     return Timing(
-        engine, run["images_per_second"], peak - run["size_mb"] if peak else None, details={"run": run}
+        engine,
+        run["images_per_second"],
+        peak - data_set_megabytes(run) if peak else None,
+        details={"run": run},
     )
 
 

@@ -110,7 +110,7 @@ class CasesOfADevice {
         std::ranges::count(workloads, Task::infer, &Workload::task) == 0)
       throw UsageError("int8 is for inference only. Use --task infer, or train in another precision.");
     for (const Workload* workload : workloads) {
-      requested_images(options_, workload->network);  // a wrong size is refused before any run
+      requested_images(options_, *workload);  // a wrong size is refused before any run
       const std::vector<UsableEngine> able = engines_for(*workload);
       for (const Precision precision : wanted_precisions(*workload)) {
         if (precision == Precision::int8) {

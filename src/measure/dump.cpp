@@ -71,8 +71,9 @@ Dump::Dump(fs::path folder, const EngineConfig& config)
     throw DumpError(error.what());
   }
   const std::int64_t output_bytes = infers() ? 4 * network_[network_.logits()].shape.values() : 0;
-  const std::int64_t needed = (whole ? schedule_.images : 0) * (network_.bytes_per_image() + output_bytes) +
-                              8 * network_.parameter_values();
+  const std::int64_t needed =
+      (whole ? schedule_.images : 0) * (workload_.held_bytes_per_image() + output_bytes) +
+      8 * network_.parameter_values();
   const auto free = static_cast<std::int64_t>(fs::space(folder_).available);
   if (needed > free) {
     throw DumpError(
@@ -107,7 +108,7 @@ void Dump::read_images(Engine& engine, std::int64_t first, std::span<float> pixe
     engine.read_data(first, pixels, labels);
     return;
   }
-  const std::int64_t image_labels = network_.labels_per_image();
+  const std::int64_t image_labels = workload_.held_labels_per_image();
   for (std::int64_t i = 0; i < std::ssize(labels) / image_labels; ++i) {
     const std::span<std::int64_t> its_labels = labels.subspan(i * image_labels, image_labels);
     const std::span<float> image = pixels.subspan(i * network_.image.values(), network_.image.values());
@@ -135,7 +136,7 @@ void Dump::write_data_set(Engine& engine) const {
   }
   for (std::int64_t first = 0; first < schedule_.images; first += piece_of(image)) {
     const std::int64_t images = std::min(piece_of(image), schedule_.images - first);
-    std::vector<std::int64_t> some_labels(images * logits.area());
+    std::vector<std::int64_t> some_labels(images * workload_.held_labels_per_image());
     std::vector<float> pixels(images * image.values());
     read_images(engine, first, pixels, some_labels);
     input.write(pixels);

@@ -70,16 +70,17 @@ std::optional<Plan> plan_with_fewer_images(Plan failed, const RunOptions& option
   // One rank of several cannot shrink alone.
   if (options.size_mb || options.images || schedule.ranks > 1) return std::nullopt;
 
-  const Network& network = failed.config.workload->network;
-  const std::int64_t bytes = schedule.images * network.bytes_per_image();
+  const Workload& workload = *failed.config.workload;
+  const std::int64_t bytes = schedule.images * workload.nominal_bytes_per_image();
   // Whole hundreds, like every other size.
-  const std::int64_t least_images = images_in_megabytes(network, least_data_set_mb) + 100;
-  const std::int64_t images = std::max(
-      images_in_megabytes(network, megabytes(bytes - std::min(bytes / 2, most_bytes_to_drop))), least_images);
+  const std::int64_t least_images = images_in_megabytes(workload, least_data_set_mb) + 100;
+  const std::int64_t images =
+      std::max(images_in_megabytes(workload, megabytes(bytes - std::min(bytes / 2, most_bytes_to_drop))),
+               least_images);
   if (images >= schedule.images || images < schedule.batch) return std::nullopt;
 
   // Or the engine would spend all that is freed on workspace.
-  const std::int64_t freed = bytes - images * network.bytes_per_image();
+  const std::int64_t freed = (schedule.images - images) * workload.held_bytes_per_image();
   failed.config.memory_limit =
       std::min(failed.config.memory_limit.value_or(budget.usable), budget.usable) - freed / 2;
   schedule.images = images;

@@ -84,7 +84,7 @@ RunRecord begin_record(const Case& subject, const RunOptions& options, const Pla
   run.multiply_adds = forward_multiply_adds(network);
   run.seed = static_cast<std::int64_t>(config.seed);
   run.images = config.schedule.images;
-  run.size_mb = size_in_megabytes(network, config.schedule.images);
+  run.size_mb = size_in_megabytes(*subject.workload, config.schedule.images);
   run.shared_memory_limit_kb = options.shared_memory_limit_kb;
   if (plan.note) run.plan_notes.push_back(*plan.note);
   if (const auto& images = subject.workload->images; subject.workload->has_users_images) {

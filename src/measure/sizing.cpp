@@ -28,7 +28,7 @@ std::int64_t largest_fitting(std::int64_t most, Fits fits) {
 class MemoryModel {
  public:
   MemoryModel(const EngineConfig& config, const WorkingBytes& working_bytes, const MemoryBudget& budget)
-      : config_(config), network_(config.workload->network), working_bytes_(working_bytes), budget_(budget) {}
+      : config_(config), workload_(*config.workload), working_bytes_(working_bytes), budget_(budget) {}
 
   // No step is larger than the data set, so the engine need not make room for one.
   [[nodiscard]] Schedule schedule(std::int64_t images, std::int64_t batch) const {
@@ -42,32 +42,38 @@ class MemoryModel {
   [[nodiscard]] std::int64_t needed(std::int64_t images, std::int64_t batch) const {
     EngineConfig config = config_;
     config.schedule = schedule(images, batch);
-    return config.schedule.local_images() * network_.bytes_per_image() + working_bytes_(config);
+    return config.schedule.local_images() * workload_.held_bytes_per_image() + working_bytes_(config);
   }
 
   [[nodiscard]] bool fits(std::int64_t images, std::int64_t batch) const {
     return needed(images, batch) <= budget_.usable;
   }
 
-  // A multiple of 100 that fills at least one batch, or 0.
+  // They fill at least one batch, or else it is 0. They are whole hundreds, unless a file's images or outputs
+  // are so large that only fewer fit.
   [[nodiscard]] std::int64_t most_images() const {
-    const std::int64_t bound = budget_.usable / network_.bytes_per_image() * config_.schedule.ranks / 100;
-    const std::int64_t images =
+    const std::int64_t bound =
+        budget_.usable / workload_.held_bytes_per_image() * config_.schedule.ranks / 100;
+    std::int64_t images =
         100 * largest_fitting(bound, [&](std::int64_t hundreds) { return fits(100 * hundreds, batch()); });
+    if (images < batch() && workload_.weights)
+      images = largest_fitting(images + 99, [&](std::int64_t trial) { return fits(trial, batch()); });
     return images >= batch() ? images : 0;
   }
 
   [[noreturn]] void refuse(std::int64_t images, bool images_follow_batch) const {
     std::string message = fmt::format(
         "{} at batch {} with {} images does not fit: it needs {:.0f} MB of {} memory, and {:.0f} MB is free.",
-        config_.workload->name, batch(), images, std::ceil(megabytes(needed(images, batch()))),
+        workload_.name, batch(), images, std::ceil(megabytes(needed(images, batch()))),
         budget_.on_gpu ? "GPU" : "host", std::floor(megabytes(budget_.usable)));
     const std::int64_t fewer = most_images();
     const std::int64_t smaller = largest_fitting(
         batch(), [&](std::int64_t trial) { return fits(images_follow_batch ? trial : images, trial); });
-    if (fewer > 0) {
-      message +=
-          fmt::format(" --size {:.0f} fits.", std::ceil(megabytes(fewer * network_.bytes_per_image())));
+    if (fewer % 100 != 0) {
+      message += fmt::format(" --images {} fits.", fewer);
+    } else if (fewer > 0) {
+      message += fmt::format(" --size {:.0f} fits.",
+                             std::ceil(megabytes(fewer * workload_.nominal_bytes_per_image())));
     }
     if (smaller > 0) message += fmt::format(" The largest batch that fits is --batch {}.", smaller);
     if (fewer == 0 && smaller == 0) message += " Lower both --size and --batch, or free some memory.";
@@ -78,7 +84,7 @@ class MemoryModel {
 
  private:
   const EngineConfig& config_;
-  const Network& network_;
+  const Workload& workload_;
   const WorkingBytes& working_bytes_;
   MemoryBudget budget_;
 };
@@ -86,12 +92,15 @@ class MemoryModel {
 Sizing size_from_memory(const MemoryModel& model, const EngineConfig& config, const MemoryBudget& budget,
                         bool fill) {
   const Workload& workload = *config.workload;
+  // A file's default may be only a few dozen images, and must not cut a larger batch short.
+  const std::int64_t least = workload.weights ? model.batch() : 0;
   const std::int64_t automatic =
-      workload.default_images.value_or(automatic_images(workload.network, budget.total)) *
+      std::max(workload.default_images.value_or(automatic_images(workload.network, budget.total)), least) *
       config.schedule.ranks;
   if (!fill && model.fits(automatic, model.batch())) return {model.schedule(automatic, model.batch())};
   const std::int64_t images = model.most_images();
-  if (images == 0) model.refuse(std::int64_t{model.batch() + 99} / 100 * 100, true);
+  if (images == 0)
+    model.refuse(workload.weights ? least : std::int64_t{model.batch() + 99} / 100 * 100, true);
   Sizing sizing{model.schedule(images, model.batch())};
   if (!fill) {
     sizing.note = fmt::format("Only {:.0f} MB is free, so the data set has {} images, not the automatic {}.",
@@ -122,19 +131,19 @@ std::int64_t automatic_images(const Network& network, std::int64_t card_bytes) {
   return card_bytes / network.bytes_per_image() / 100 * 70;
 }
 
-std::optional<std::int64_t> requested_images(const RunOptions& options, const Network& network) {
+std::optional<std::int64_t> requested_images(const RunOptions& options, const Workload& workload) {
   if (!options.size_mb) return options.images;
-  const std::int64_t images = images_in_megabytes(network, *options.size_mb);
+  const std::int64_t images = images_in_megabytes(workload, *options.size_mb);
   if (images > 0) return images;
   throw UsageError(
       fmt::format("--size {} holds fewer than 100 images. Use --size {:.0f} or more, or --images.",
-                  *options.size_mb, std::ceil(megabytes(100 * network.bytes_per_image()))));
+                  *options.size_mb, std::ceil(megabytes(100 * workload.nominal_bytes_per_image()))));
 }
 
 Sizing size_run(const RunOptions& options, EngineConfig config, const WorkingBytes& working_bytes,
                 const MemoryBudget& budget) {
   const MemoryModel model(config, working_bytes, budget);
-  std::optional<std::int64_t> images = requested_images(options, config.workload->network);
+  std::optional<std::int64_t> images = requested_images(options, *config.workload);
   if (!images && !budget.on_gpu) images = 2 * config.schedule.stride();
   // A built-in network's size is part of its definition. A file's is only an upper bound.
   if (!images && !options.soak_minutes && config.workload->default_images && !config.workload->weights) {
@@ -168,8 +177,8 @@ int cpu_batch(const Workload& workload) {
   return static_cast<int>(std::min<double>(std::max(affordable, 2.0), workload.batch));
 }
 
-double size_in_megabytes(const Network& network, std::int64_t images) {
-  return std::round(100 * megabytes(images * network.bytes_per_image())) / 100;
+double size_in_megabytes(const Workload& workload, std::int64_t images) {
+  return std::round(100 * megabytes(images * workload.nominal_bytes_per_image())) / 100;
 }
 
 }  // namespace cnnbench

@@ -41,7 +41,7 @@ Sizing size_run(const RunOptions& options, EngineConfig config, const WorkingByt
 std::int64_t automatic_images(const Network& network, std::int64_t card_bytes);
 
 // What --size or --images asks for. Throws a UsageError when that is no image at all.
-std::optional<std::int64_t> requested_images(const RunOptions& options, const Network& network);
+std::optional<std::int64_t> requested_images(const RunOptions& options, const Workload& workload);
 
 // Of a training step, or of the forward pass alone.
 double flops_for_each_image(const Workload& workload);
@@ -52,6 +52,6 @@ std::int64_t forward_multiply_adds(const Network& network);
 int cpu_batch(const Workload& workload);
 
 // With two decimals.
-double size_in_megabytes(const Network& network, std::int64_t images);
+double size_in_megabytes(const Workload& workload, std::int64_t images);
 
 }  // namespace cnnbench

@@ -24,7 +24,7 @@ auto likeness(const Case& subject, const Case& other) {
 
 double timed_flops(const Case& subject, const RunOptions& options) {
   const Workload& workload = *subject.workload;
-  const std::int64_t images = requested_images(options, workload.network)
+  const std::int64_t images = requested_images(options, workload)
                                   .value_or(workload.default_images.value_or(
                                       automatic_images(workload.network, subject.card->memory_bytes)));
   const std::int64_t processed =

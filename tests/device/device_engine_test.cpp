@@ -60,9 +60,18 @@ TEST_F(WithGivenImages, EachRankHoldsItsShareOfThemRepeatedAndFindsAFlippedBit) 
   EXPECT_EQ(engine.find_corrupt_image(), std::nullopt);
   engine.flip_pixel_bit(4 * values - 1);
   EXPECT_EQ(engine.find_corrupt_image(), 3);
-  EXPECT_LE(engine.report().peak_bytes,
-            DeviceEngine::bookkeeping_bytes(config) +
-                config.schedule.local_images() * workload.network.bytes_per_image());
+  EXPECT_LE(engine.report().peak_bytes, DeviceEngine::bookkeeping_bytes(config) +
+                                            config.schedule.local_images() * workload.held_bytes_per_image());
+}
+
+TEST(DeviceDataset, HoldsALabelForEachPixelOnlyInTraining) {
+  const auto bytes_for = [](const char* name) {
+    gpu::MemoryLedger ledger;
+    const DeviceDataset data({.workload = &find_workload(name), .schedule = {1, 1}}, ledger, nullptr);
+    EXPECT_EQ(data.find_corrupt_image(), std::nullopt);
+    return ledger.peak();
+  };
+  EXPECT_EQ(bytes_for("unet") - bytes_for("unet-infer"), 8 * (256 * 256 - 1));
 }
 
 TEST_F(WithGivenImages, AStepFromTheHostReadsTheHostsCopyAndLeavesTheDataSetAsItWas) {

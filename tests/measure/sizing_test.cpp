@@ -47,7 +47,7 @@ TEST_F(Sizes, AreTheOriginals) {
        {std::tuple{8000.0, 682'200, 7999.74}, {8192, 698'500, 8190.88}, {6000, 511'600, 5999.22}}) {
     options_.size_mb = size;
     EXPECT_EQ(sized().schedule.images, images);
-    EXPECT_DOUBLE_EQ(size_in_megabytes(workload_->network, images), shown);
+    EXPECT_DOUBLE_EQ(size_in_megabytes(*workload_, images), shown);
   }
 }
 
@@ -78,6 +78,41 @@ TEST_F(Sizes, AFilesDefaultShrinksToWhatFitsAndABuiltInOneDoesNot) {
   EXPECT_EQ(sized().schedule.images, 1700);
   budget_.usable = 2000 * mb;
   EXPECT_EQ(sized().schedule.images, 2560);
+}
+
+TEST_F(Sizes, InferenceNeedsNoRoomForALabelForEachPixel) {
+  budget_.usable = 500 * mb;
+  workload_ = &find_workload("unet");
+  EXPECT_THAT(refusal(), HasSubstr("needs 801 MB"));
+  Workload workload = find_workload("unet-infer");
+  workload_ = &workload;
+  EXPECT_EQ(sized().schedule.images, 640);
+  EXPECT_DOUBLE_EQ(size_in_megabytes(workload, 640), 800);
+  workload.weights = std::make_shared<ModelState>();
+  EXPECT_DOUBLE_EQ(size_in_megabytes(workload, 640), 480);
+}
+
+TEST_F(Sizes, AFileRunsOnFewerThanAHundredImagesIfABatchFits) {
+  Workload workload = find_workload("unet-infer");
+  workload.weights = std::make_shared<ModelState>();
+  workload_ = &workload;
+  budget_.usable = 10 * mb;
+  EXPECT_EQ(sized().schedule.images, 13);
+  options_.images = 50;
+  EXPECT_THAT(refusal(), HasSubstr("--images 13 fits."));
+  options_.images.reset();
+  budget_.usable = 5 * mb;
+  EXPECT_THAT(refusal(), HasSubstr("The largest batch that fits is --batch 6."));
+}
+
+TEST_F(Sizes, AFilesDefaultFillsTheBatchThatWasAskedFor) {
+  Workload workload = find_workload("unet-infer");
+  workload.weights = std::make_shared<ModelState>();
+  workload.default_images = 32;
+  workload_ = &workload;
+  options_.batches = {64};
+  EXPECT_EQ(sized().schedule.images, 64);
+  EXPECT_EQ(sized().schedule.batch, 64);
 }
 
 TEST_F(Sizes, TheStepsToTimeFollowTheTaskAndTheFlags) {
@@ -165,8 +200,7 @@ TEST_F(Sizes, ShrinkingStopsBeforeTheDataSetIsTooSmallToRank) {
       plan = *smaller;
     }
     EXPECT_GT(times, 0) << workload.name;
-    EXPECT_GE(size_in_megabytes(workload.network, plan.config.schedule.images), least_data_set_mb)
-        << workload.name;
+    EXPECT_GE(size_in_megabytes(workload, plan.config.schedule.images), least_data_set_mb) << workload.name;
   }
 }
 

@@ -78,10 +78,12 @@ TEST(Workloads, AgreeWithWhatReadersOfRecordsKnowOfThem) {
 }
 
 TEST(Workloads, SizesRoundDownToHundredsOfImages) {
-  const Network& network = find_workload("cnn").network;
-  EXPECT_EQ(images_in_megabytes(network, 8000), 682'200);
-  EXPECT_EQ(images_in_megabytes(network, 8192), 698'500);
-  EXPECT_EQ(images_in_megabytes(network, 6000), 511'600);
+  const Workload& cnn = find_workload("cnn");
+  EXPECT_EQ(images_in_megabytes(cnn, 8000), 682'200);
+  EXPECT_EQ(images_in_megabytes(cnn, 8192), 698'500);
+  EXPECT_EQ(images_in_megabytes(cnn, 6000), 511'600);
+  const Workload& resnet50 = find_workload("resnet50");
+  EXPECT_EQ(images_in_megabytes(resnet50, 512), resnet50.default_images);
 }
 
 TEST(Workloads, AnUnknownNameListsTheKnownOnes) {

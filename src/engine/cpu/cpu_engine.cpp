@@ -87,8 +87,8 @@ class CpuEngine : public Engine {
   TrainingLog log() override { return log_; }
   EngineReport report() override {
     return {.path = fmt::format("{} threads", usable_cores()),
-            .peak_bytes =
-                model_bytes<Real>(config_) + config_.schedule.local_images() * network_.bytes_per_image(),
+            .peak_bytes = model_bytes<Real>(config_) +
+                          config_.schedule.local_images() * config_.workload->held_bytes_per_image(),
             .int8_multiply_adds = config_.precision == Precision::int8 ? int8_multiply_adds(network_) : 0};
   }
 
@@ -99,8 +99,9 @@ class CpuEngine : public Engine {
   void read_data(std::int64_t first_image, std::span<float> pixels, std::span<std::int64_t> labels) override {
     std::ranges::copy(data_.pixels(first_image, std::ssize(pixels) / network_.image.values()),
                       pixels.begin());
-    std::ranges::copy(data_.labels(first_image, std::ssize(labels) / network_.labels_per_image()),
-                      labels.begin());
+    std::ranges::copy(
+        data_.labels(first_image, std::ssize(labels) / config_.workload->held_labels_per_image()),
+        labels.begin());
   }
   std::optional<std::int64_t> find_corrupt_image() override { return data_.find_corrupt_image(); }
   void flip_pixel_bit(std::int64_t value) override { data_.flip_pixel_bit(value); }

@@ -10,7 +10,7 @@ namespace cnnbench::cpu {
 DataSet::DataSet(const EngineConfig& config)
     : config_(config),
       image_values_(config.workload->network.image.values()),
-      image_labels_(config.workload->task == Task::train ? config.workload->network.labels_per_image() : 0),
+      image_labels_(config.workload->held_labels_per_image()),
       pixels_(config.schedule.local_images() * image_values_),
       labels_(config.schedule.local_images() * image_labels_) {
   parallel_for(config.schedule.local_images(), [&](std::int64_t image) {

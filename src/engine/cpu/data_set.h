@@ -24,7 +24,7 @@ class DataSet {
 
   EngineConfig config_;
   std::int64_t image_values_;
-  std::int64_t image_labels_;  // none in inference
+  std::int64_t image_labels_;
   std::vector<float> pixels_;
   std::vector<std::int64_t> labels_;
 };

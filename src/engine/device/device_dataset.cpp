@@ -7,14 +7,14 @@ namespace cnnbench {
 DeviceDataset::DeviceDataset(const EngineConfig& config, gpu::MemoryLedger& ledger, cudaStream_t stream)
     : stream_(stream),
       pixels_(ledger, config.schedule.local_images() * config.workload->network.image.values()),
-      labels_(ledger, config.schedule.local_images() * config.workload->network.labels_per_image()),
+      labels_(ledger, config.schedule.local_images() * config.workload->held_labels_per_image()),
       first_corrupt_(ledger, 1),
       view_{pixels_.data(),
             labels_.data(),
             config.schedule.local_images(),
             static_cast<int>(config.workload->network.image.values()),
             config.workload->network.classes(),
-            static_cast<int>(config.workload->network.labels_per_image())},
+            static_cast<int>(config.workload->held_labels_per_image())},
       source_{config.seed, config.schedule.batch, config.schedule.stride(), config.schedule.global_image(0)} {
   if (const auto& images = config.workload->images) {
     given_ = {ledger, std::ssize(*images)};

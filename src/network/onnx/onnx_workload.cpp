@@ -75,20 +75,22 @@ Workload workload_of(const std::filesystem::path& path, const OnnxOptions& optio
   constexpr double megabytes = 1500;
   const std::filesystem::path folder = std::filesystem::absolute(path).parent_path();
   onnx::ConvertedModel model = onnx::convert_model(model_bytes(path), folder, options);
-  Workload workload{
-      .name = fmt::format("{}@{:08x}", path.stem().string(), model.hash),
-      .batch = batch,
-      .epochs = 5,
-      .default_images = std::max<std::int64_t>(images_in_megabytes(model.network, megabytes), batch),
-      .score_per_image_per_second = 10,
-      .weights = std::make_shared<const ModelState>(std::move(model.weights)),
-      .output_dimensions = model.output_dimensions,
-      .inputs = std::move(model.inputs),
-      .notes = std::move(model.notes)};
+  Workload workload{.name = fmt::format("{}@{:08x}", path.stem().string(), model.hash),
+                    .batch = batch,
+                    .epochs = 5,
+                    .score_per_image_per_second = 10,
+                    .weights = std::make_shared<const ModelState>(std::move(model.weights)),
+                    .output_dimensions = model.output_dimensions,
+                    .inputs = std::move(model.inputs),
+                    .notes = std::move(model.notes)};
   workload.network = std::move(model.network);
   if (std::ranges::any_of(workload.inputs, &ModelInput::takes_bytes)) give_byte_images(workload);
-  if (options.task == Task::infer) return for_inference(std::move(workload));
-  prepare_for_training(workload);
+  if (options.task == Task::infer) {
+    workload = for_inference(std::move(workload));
+  } else {
+    prepare_for_training(workload);
+  }
+  workload.default_images = std::max<std::int64_t>(images_in_megabytes(workload, megabytes), batch);
   return workload;
 }
 

@@ -12,12 +12,11 @@ namespace {
 
 // `cnn` and `resnet50` keep benchmark_cnn's batches, epochs, sizes and scales.
 std::vector<Workload> built_in_workloads() {
-  Network resnet50 = models::resnet50();
-  const std::int64_t resnet50_images = images_in_megabytes(resnet50, 512);
+  constexpr std::int64_t resnet50_images = 43'600;  // 512 MB
   // name, network, batch, epochs, images, score for each image a second, what it stresses
   return {
       {"cnn", models::cnn(), 2048, 10, std::nullopt, 0.1, "tiny convolutions and kernel launches"},
-      {"resnet50", std::move(resnet50), 256, 3, resnet50_images, 10, "dense convolutions on small images"},
+      {"resnet50", models::resnet50(), 256, 3, resnet50_images, 10, "dense convolutions on small images"},
       {"resnet50-imagenet", models::resnet50_imagenet(), 64, 5, 2560, 10,
        "dense convolutions and batch norm"},
       {"mobilenet-v2", models::mobilenet_v2(), 32, 5, 2560, 10, "memory bandwidth: depthwise convolutions"},
@@ -40,6 +39,18 @@ std::string workload_table() {
 }
 
 }  // namespace
+
+std::int64_t Workload::held_labels_per_image() const {
+  return task == Task::train ? network.labels_per_image() : 1;
+}
+
+std::int64_t Workload::held_bytes_per_image() const {
+  return network.bytes_per_image() - 8 * (network.labels_per_image() - held_labels_per_image());
+}
+
+std::int64_t Workload::nominal_bytes_per_image() const {
+  return weights ? held_bytes_per_image() : network.bytes_per_image();
+}
 
 std::vector<ModelInput> inputs_of(const Workload& workload) {
   return workload.inputs.empty() ? std::vector{ModelInput::whole(workload.network.image)} : workload.inputs;
@@ -81,8 +92,8 @@ const Workload& find_workload(std::string_view name) {
   throw UsageError(fmt::format("there is no workload '{}'; choose from:\n{}", name, workload_table()));
 }
 
-std::int64_t images_in_megabytes(const Network& network, double megabytes) {
-  return static_cast<std::int64_t>(megabytes * (1 << 20)) / network.bytes_per_image() / 100 * 100;
+std::int64_t images_in_megabytes(const Workload& workload, double megabytes) {
+  return static_cast<std::int64_t>(megabytes * (1 << 20)) / workload.nominal_bytes_per_image() / 100 * 100;
 }
 
 }  // namespace cnnbench

@@ -42,6 +42,12 @@ struct Workload {
   // set.
   std::shared_ptr<const std::vector<float>> images;
   bool has_users_images = false;  // and not those that the host generates for a file that takes bytes
+
+  // Of the data set. Inference has no loss, so it holds only one label, even for a segmenter.
+  [[nodiscard]] std::int64_t held_labels_per_image() const;
+  [[nodiscard]] std::int64_t held_bytes_per_image() const;
+  // What --size and "Size MB" count. A built-in network's sizes are those of training in both tasks.
+  [[nodiscard]] std::int64_t nominal_bytes_per_image() const;
 };
 
 // A built-in network has one, which is its image.
@@ -61,6 +67,6 @@ const std::vector<Workload>& inference_workloads();
 const Workload& find_workload(std::string_view name);
 
 // As many images as fit, rounded down to a multiple of 100.
-std::int64_t images_in_megabytes(const Network& network, double megabytes);
+std::int64_t images_in_megabytes(const Workload& workload, double megabytes);
 
 }  // namespace cnnbench

@@ -93,7 +93,10 @@ std::optional<Objection> setting_contradiction(const RunRecord& run, const Serie
     return contradiction(run, "It says that it trained in int8, which is for inference only.",
                          {"workload", "precision"});
   const Real memory = product_of(run.vram_mb, 1.1 * static_cast<double>(card.gpus));
-  if (!card.mixed && (exceeds(run.size_mb, memory) || exceeds(run.peak_memory_mb, memory))) {
+  // A segmenter's size counts a label for each pixel, which only training holds.
+  const bool holds_its_size = task_of(series.workload) == "train";
+  if (!card.mixed &&
+      ((holds_its_size && exceeds(run.size_mb, memory)) || exceeds(run.peak_memory_mb, memory))) {
     return contradiction(run, "It held more memory than its card has.",
                          {"size_mb", "peak_memory_mb", "vram_mb"});
   }

@@ -57,6 +57,13 @@ def test_each_contradiction_is_caught_but_no_missing_field(cnnbench, fields):
     assert [(row["rank"], "contradictory" in row["flags"]) for row in rows] == [("1", False), ("", True)]
 
 
+def test_inference_is_held_to_the_memory_that_it_used_and_not_to_its_size(cnnbench):
+    run = {"card": "Unlisted 9000", "score": 100, "workload": "unet-infer", "vram_mb": 8192, "size_mb": 10000}
+    cnnbench.store([{**run, "peak_memory_mb": peak} for peak in (7000, 10000)])
+    rows = cnnbench.rows("export")
+    assert [(row["rank"], "contradictory" in row["flags"]) for row in rows] == [("1", False), ("", True)]
+
+
 @pytest.mark.parametrize(
     "card, fields, fast, too_fast",
     [

@@ -121,7 +121,13 @@ def test_ratios_are_to_the_fastest_peer():
         Timing("graph-nchw", 2e6),
         Timing("compile-nhwc", failure="no compiler"),
     ]
-    run = {"images_per_second": 9e6, "peak_memory_mb": 1100, "size_mb": 1000, "status": "ok"}
+    run = {
+        "workload": "cnn",
+        "images_per_second": 9e6,
+        "peak_memory_mb": 1100,
+        "size_mb": 1000,
+        "status": "ok",
+    }
     comparison = Comparison(CNN, peers, [engine_timing("fused", run)])
     fields = comparison.fields()
     assert fields["best_peer"] == "graph-nchw"
@@ -129,6 +135,12 @@ def test_ratios_are_to_the_fastest_peer():
     assert (fields["engines"][0]["ratio"], fields["engines"][0]["working_memory_mb"]) == (4.5, 100)
     assert "4.50x" in comparison.table()
     assert "may be too high" in comparison.table()
+
+
+def test_an_engines_working_memory_is_beyond_the_data_set_that_it_holds():
+    run = {"images_per_second": 1, "peak_memory_mb": 1000, "images": 640, "size_mb": 800}
+    assert engine_timing("fused", {**run, "workload": "unet"}).working_memory_mb == 200
+    assert round(engine_timing("fused", {**run, "workload": "unet-infer"}).working_memory_mb) == 520
 
 
 def test_the_summary_ends_with_the_geometric_mean_of_the_cases_that_ran():
