@@ -1,4 +1,5 @@
 cnnbench_python_test(onnx.operators ${CMAKE_CURRENT_SOURCE_DIR}/test_operators.py)
+cnnbench_python_test(onnx.folding ${CMAKE_CURRENT_SOURCE_DIR}/test_folding.py)
 cnnbench_python_test(onnx.random_graphs ${CMAKE_CURRENT_SOURCE_DIR}/test_random_graphs.py)
 cnnbench_python_test(onnx.files ${CMAKE_CURRENT_SOURCE_DIR}/test_files.py)
 cnnbench_python_test(onnx.quantized ${CMAKE_CURRENT_SOURCE_DIR}/test_quantized.py)

@@ -29,7 +29,7 @@ const Converters& converters() {
   return all;
 }
 
-std::string advice_for(const std::string& kind) {
+std::string advice_for(const std::string& kind, bool reads_images) {
   if (kind == "If" || kind == "Loop" || kind == "Scan")
     return "export with fixed sizes, so that control flow is traced away";
   const auto has = [&](std::string_view part) { return kind.find(part) != std::string::npos; };
@@ -40,6 +40,9 @@ std::string advice_for(const std::string& kind) {
   }
   if (kind.find('.') != std::string::npos)
     return "inline its functions (onnx.inliner), or use the file from before a runtime optimised it";
+  if (has("Random") || kind == "Bernoulli" || kind == "Multinomial")
+    return "export the model in eval mode, and with any noise as an input";
+  if (!reads_images) return "it reads only constants, so fold it into the file, with a tool such as onnxslim";
   return "export the part of the model that comes before it (onnx.utils.extract_model)";
 }
 
@@ -50,13 +53,13 @@ void refuse_unsupported_operators(const ModelFile& file) {
   for (const FileNode& node : file.nodes) {
     const auto found = converters().find(node.kind);
     const bool known = found != converters().end();
-    if (known &&
-        (found->second.takes != Converter::only_constants || !from_images.contains(node.outputs.front())))
-      continue;
+    const bool reads_images = from_images.contains(node.outputs.front());
+    if (known && (found->second.takes != Converter::only_constants || !reads_images)) continue;
     constexpr std::size_t most_listed = 30;
     if (!kinds.insert(node.kind).second || kinds.size() > most_listed) continue;
-    lines += fmt::format("\n  {}{}: {}", describe(node),
-                         known ? ", on a value that depends on the image" : "", advice_for(node.kind));
+    lines +=
+        fmt::format("\n  {}{}: {}", describe(node), known ? ", on a value that depends on the image" : "",
+                    advice_for(node.kind, reads_images));
   }
   if (!lines.empty())
     throw Error("cnnbench does not have all of its operators. The first use of each is:" + lines);
@@ -135,6 +138,7 @@ class Conversion {
         if (--reads_left_[name] == 0) tensors_.erase(name);
       }
       draft_.set_name(name_of(node));
+      const ValueId first_added = draft_.next_value();
       const Tensor first = converter.convert(use);
       use.refuse_what_was_not_asked_for();
       use.later_outputs.insert(use.later_outputs.begin(), first);
@@ -150,6 +154,8 @@ class Conversion {
         tensors_[name] = settled(use, use.later_outputs[i]);
         tensors_[name].name = printable(name);
       }
+      if (std::ranges::all_of(use.inputs, [](const auto& input) { return !input || input->constant; }))
+        draft_.forget_from(first_added);
     } catch (const ops::InvalidNode& error) {
       throw Error(fmt::format("{} cannot run: {}", describe(node), error.what()));
     }

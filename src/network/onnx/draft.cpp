@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
+#include <span>
 
 #include "engine/cpu/model.h"
 #include "network/graph/builder.h"
@@ -22,9 +23,13 @@ void adopt(const Tensor& weight, Variable& variable, std::vector<float>& flat,
   if (weight.rank() > 0) variable.dimensions = weight.dims;
   for (std::int64_t i = 0; i < variable.size; ++i)
     flat[variable.offset + i] = static_cast<float>((*weight.constant)[i]);
-  if (!std::all_of(&flat[variable.offset], &flat[variable.offset] + variable.size,
-                   [](float x) { return std::isfinite(x); })) {
-    throw Error(fmt::format("the weight '{}' holds a value that is not finite", variable.name));
+}
+
+void require_finite(const std::vector<Variable>& variables, std::span<const float> flat) {
+  for (const Variable& variable : variables) {
+    if (!std::ranges::all_of(flat.subspan(variable.offset, variable.size),
+                             [](float x) { return std::isfinite(x); }))
+      throw Error(fmt::format("the weight '{}' holds a value that is not finite", variable.name));
   }
 }
 
@@ -57,7 +62,6 @@ ValueId Draft::add(Operator op, std::vector<ValueId> inputs, std::vector<Tensor>
   }
   const bool from_constants =
       std::ranges::all_of(inputs, [&](ValueId input) { return entries_[input].from_constants; });
-  if (from_constants) spend(signature.multiply_adds / 64);
   entries_.push_back({name_, std::move(op), std::move(inputs), std::move(weights), shape, from_constants});
   return static_cast<ValueId>(entries_.size()) - 1;
 }
@@ -72,23 +76,51 @@ void Draft::spend(std::int64_t values) {
 // Enough to standardise a weight, transpose it and copy it into the network.
 void Draft::earn(std::int64_t file_values) { budget_ += 12 * file_values; }
 
+// No image leads to the node, so one of a single value will do.
 Tensor Draft::evaluate(ValueId value, bool integral) {
-  const auto [network, state] = finish({value});
-  for (const Node& node : network.nodes) spend(node.shape.values() / 2);
+  Numbers image{integral};
+  image.push_back(0);
+  return evaluate_for_each(value, network_input, image);
+}
+
+Tensor Draft::evaluate_for_each(ValueId value, ValueId source, const Numbers& images) {
+  const auto [network, state] = network_between(source, {value});
+  const std::int64_t count = std::ssize(images) / network.image.values();
+  const std::int64_t results = count_of({count, entries_[value].shape.values()});
+  constexpr int multiply_adds_for_a_value = 64;
+  for (const Node& node : network.nodes)
+    spend(count * (node.shape.values() / 2 + node.multiply_adds / multiply_adds_for_a_value));
+  std::vector<float> pixels(images.size());
+  for (std::size_t i = 0; i < pixels.size(); ++i) pixels[i] = static_cast<float>(images[i]);
   cpu::Model<double> model(network);
   model.load(state);
-  Numbers numbers{integral};
-  for (const double each : model.evaluate(std::array{0.0F}, Task::infer)) numbers.push_back(each);
-  return constant_of({entries_[value].shape.values()}, std::move(numbers));
+  Numbers numbers{images.integral};
+  for (const double each : model.evaluate(pixels, Task::infer)) numbers.push_back(each);
+  return constant_of({results}, std::move(numbers));
+}
+
+void Draft::forget_from(ValueId first) {
+  entries_.erase(entries_.begin() + first, entries_.end());
+  for (auto* derived : {&means, &centred}) derived->erase(derived->lower_bound(first), derived->end());
 }
 
 std::pair<Network, ModelState> Draft::finish(const std::vector<ValueId>& outputs) const {
+  auto [network, state] = network_between(network_input, outputs);
+  require_finite(network.parameters, state.parameters);
+  require_finite(network.statistics, state.statistics);
+  return {std::move(network), std::move(state)};
+}
+
+std::pair<Network, ModelState> Draft::network_between(ValueId source,
+                                                      const std::vector<ValueId>& outputs) const {
   std::vector<bool> live(entries_.size());
   for (const ValueId output : outputs) live[output] = true;
-  for (std::size_t value = entries_.size() - 1; value > 0; --value) {
+  for (ValueId value = next_value() - 1; value > source; --value) {
     for (const ValueId input : entries_[value].inputs) live[input] = live[input] || live[value];
   }
-  NetworkBuilder builder(live[network_input] ? entries_.front().shape : Shape{1, 1, 1});
+  const bool reads_source = live[source];
+  live[source] = false;  // since the network has its input already
+  NetworkBuilder builder(reads_source ? entries_[source].shape : Shape{1, 1, 1});
   std::vector<ValueId> numbers(entries_.size());  // in the network
   const auto renumbered = [&](std::vector<ValueId> values) {
     for (ValueId& value : values) value = numbers[value];
@@ -99,7 +131,7 @@ std::pair<Network, ModelState> Draft::finish(const std::vector<ValueId>& outputs
     if (live[value]) numbers[value] = builder.node(entry.name, entry.op, renumbered(entry.inputs));
   }
   std::vector<ValueId> ends = renumbered(outputs);
-  if (!live[network_input]) ends.push_back(network_input);
+  if (!reads_source) ends.push_back(network_input);
   Network network = builder.finish(ends);
 
   ModelState state{std::vector<float>(network.parameter_values()),

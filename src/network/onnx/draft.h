@@ -47,8 +47,14 @@ class Draft {
 
   // The values of a node that is made from constants, as a list. The cpu engine works them out in float64.
   Tensor evaluate(ValueId value, bool integral);
+  // The same for a batch: each of the constant `images` in turn takes the place of the node `source`.
+  Tensor evaluate_for_each(ValueId value, ValueId source, const Numbers& images);
 
-  // With the nodes that lead to the outputs.
+  // The nodes that only served to work a constant out are forgotten, so that they count towards no limit.
+  [[nodiscard]] ValueId next_value() const { return static_cast<ValueId>(entries_.size()); }
+  void forget_from(ValueId first);
+
+  // With the nodes that lead to the outputs. Throws if one of their weights is not finite.
   std::pair<Network, ModelState> finish(const std::vector<ValueId>& outputs) const;
 
   // A tensor that was made from another along some axes. Norms that are spelled out are recognised by these.
@@ -63,6 +69,10 @@ class Draft {
   std::set<std::string> notes;  // for the user
 
  private:
+  // The nodes that lead to the outputs, in a network whose input stands for `source`.
+  [[nodiscard]] std::pair<Network, ModelState> network_between(ValueId source,
+                                                               const std::vector<ValueId>& outputs) const;
+
   std::int64_t file_batch_;
   Task task_;
   std::deque<Entry> entries_;

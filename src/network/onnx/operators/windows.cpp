@@ -194,12 +194,26 @@ Tensor convert_average_pool(Use& use) {
   return sliding.result(use.draft.add(op, {sliding.input}));
 }
 
+// A constant may have any number of images, as a layer's filters are when a model merges its branches.
+Tensor folded_for_each_image(Use& use, Tensor (*convert)(Use&)) {
+  const Tensor x = use.input();
+  const Tensor first = picked_along(use.draft, x, {0, 1});
+  const ValueId source = node_of(use.draft, first);
+  use.inputs.front() = view_of(source, first.dims);
+  const Tensor result = convert(use);
+  use.inputs.front() = x;
+  Dims dims = result.dims;
+  dims.front() = x.dims.front();
+  return reshaped(use.draft.evaluate_for_each(node_of(use.draft, result), source, *x.constant), dims);
+}
+
 // A node has one image, so an input with several on its first axis is converted once for each.
 Converter for_each_image(Tensor (*convert)(Use&)) {
   return {[=](Use& use) {
     const Tensor x = use.input();
     working_axes_from(x, 1);
     if (x.dims.empty() || x.dims.front() == 1) return convert(use);
+    if (x.constant) return folded_for_each_image(use, convert);
     constexpr int most_images = 64;
     require(
         x.dims.front() > 0 && x.dims.front() <= most_images && !use.draft.trains(),
