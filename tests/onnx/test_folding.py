@@ -54,6 +54,15 @@ def test_folded_operators_do_not_count_towards_the_limit_on_operators(difference
     assert difference(added_to_the_image(g, x)) is None
 
 
+def test_the_limit_on_constants_grows_with_the_files_weights(operators):
+    """The fixed part of the limit is 16 values for each of these weights."""
+    g = graph()
+    x = g.weight(2048, 4096)
+    for _ in range(40):
+        x = g.op("Neg", x)
+    assert operators(added_to_the_image(g, g.op("ReduceMax", x, [1]))) == ONLY_THE_SUM
+
+
 def test_too_much_arithmetic_is_refused_with_advice(cnnbench):
     g = graph()
     ones = g.op("Expand", 1.0, [2048, 2048])

@@ -73,8 +73,8 @@ void Draft::spend(std::int64_t values) {
           "into the file first, with a tool such as onnxslim");
 }
 
-// Enough to standardise a weight, transpose it and copy it into the network.
-void Draft::earn(std::int64_t file_values) { budget_ += 12 * file_values; }
+// Enough to standardise a weight, quantise it, transpose it and copy it into the network.
+void Draft::earn(std::int64_t file_values) { budget_ += 32 * file_values; }
 
 // No image leads to the node, so one of a single value will do.
 Tensor Draft::evaluate(ValueId value, bool integral) {
