@@ -32,7 +32,7 @@ std::int64_t int8_multiply_adds(const Network& network) {
   return total;
 }
 
-// Integer convolutions hold their weights, and one at a time its input and its sums, as doubles.
+// Integer convolutions hold their weights, and one at a time its input and its sums, at most as doubles.
 std::int64_t integer_bytes(const EngineConfig& config) {
   if (config.precision != Precision::int8) return 0;
   const Network& network = config.workload->network;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <variant>
 
 #include "engine/cpu/call.h"
 
@@ -15,8 +16,9 @@ void forward(const ops::Quantize& op, Call<Real>& call) {
   });
 }
 
-// An int8 convolution, with the exact sums of a GPU's 32-bit accumulators. It holds its integers as doubles,
-// in which every such product and sum is exact too, so that the floating-point convolution can serve.
+// An int8 convolution, with the exact sums of a GPU's 32-bit accumulators. It holds its integers in a
+// floating-point type in which every such product and sum is exact too, so that the usual convolution can
+// serve.
 class IntegerConvolution {
  public:
   // `parameters` are all of the network's.
@@ -26,8 +28,11 @@ class IntegerConvolution {
   void run(Call<Real>& call);
 
  private:
+  template <class Sum, class Real>
+  void run_with(std::span<Sum> weights, Call<Real>& call) const;
+
   ops::Quantize input_;
-  std::vector<double> weights_;
+  std::variant<std::vector<float>, std::vector<double>> weights_;
   std::vector<float> scales_;
 };
 
