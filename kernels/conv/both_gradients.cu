@@ -144,14 +144,10 @@ class BothGradients {
     of_output_.for_rows_before(tile.rows, [&](int i, unsigned row) {
       doutput(row) = layers::pack<T>(norm(unpack<T>(doutputs_[i]), unpack<T>(outputs_[i])));
     });
-    if (tile.rows < layout_.tile_rows || task_.before.dinput != nullptr) {
+    if (tile.rows < layout_.tile_rows) {
 #pragma unroll 1
       for (unsigned row = of_output_.own_row; row < layout_.tile_rows; row += of_output_.rows_at_once) {
-        if (row >= tile.rows) {
-          doutput(row) = {};
-        } else if (task_.before.dinput != nullptr) {
-          static_cast<uint4*>(task_.before.dinput)[of_output_.index(tile.first_row + row)] = doutput(row);
-        }
+        if (row >= tile.rows) doutput(row) = {};
       }
     }
     of_input_.for_rows_before(tile.rows, [&](int i, unsigned row) {

@@ -60,8 +60,8 @@ struct Backward {
 // A `before` that writes over its input needs all the columns in one tile.
 void gemm_forward(const Forward& task, cudaStream_t stream);
 void gemm_backward(const Backward& task, cudaStream_t stream);
-// `gemm_backward` and the weight gradient together, for few channels. It needs a `before`, whose `dinput` may
-// be null. `pointwise` must not be smooth, and the slope in `after` must be a mask or none.
+// `gemm_backward` and the weight gradient together, for few channels. It needs a `before`, whose result
+// is not stored. `pointwise` must not be smooth, and the slope in `after` must be a mask or none.
 void both_gradients(const Backward& task, cudaStream_t stream);
 // Adds up [chunk][tap][filter] into [filter][tap].
 void add_weight_chunks(const float* partial_dweights, int chunks, int taps, int filters, float* dweights,

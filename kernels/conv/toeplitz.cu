@@ -139,7 +139,7 @@ class ToeplitzTile {
       };
       vector = layers::unpack<T>(bits_as<uint4>(Array<uint2, 2>{{part(0), part(1)}}));
     });
-    if (has_channels()) apply_steps<Repertoire::fused>(task_.epilogue, values, *this);
+    if (has_channels()) apply_steps<Repertoire::common>(task_.epilogue, values, *this);
   }
 
   // These three are the `Places` of kernels/steps/apply.cuh.

@@ -1,6 +1,14 @@
-cnnbench_library(wgmma_kernels SOURCES wgmma_bf16.cu wgmma_fp16.cu LINKS cnnbench_kernels)
-cnnbench_library(implicit_gemm_kernels SOURCES fma.cu launch.cu mma_bf16.cu mma_fp16.cu mma_tf32.cu LINKS cnnbench_wgmma_kernels)
+file(GLOB wgmma_sources CONFIGURE_DEPENDS wgmma_*.cu)
+file(GLOB sources CONFIGURE_DEPENDS *.cu)
+list(REMOVE_ITEM sources ${wgmma_sources})
+cnnbench_library(wgmma_kernels SOURCES ${wgmma_sources} LINKS cnnbench_kernels)
+cnnbench_library(implicit_gemm_kernels SOURCES ${sources} LINKS cnnbench_wgmma_kernels)
 # These do not warn of spills, since the largest tiles keep a few words of their outer loops on the stack.
+
+# On some of these kernels nvcc 13.0 never finishes working out which memory each pointer is in. Its other algorithm
+# for that does, and gives the same loads.
+target_compile_options(cnnbench_implicit_gemm_kernels PRIVATE
+  "$<$<COMPILE_LANG_AND_ID:CUDA,NVIDIA>:SHELL:-Xcicc --Xopt -Xcicc -mem-space-alg=1>")
 
 # wgmma exists only in sm_90a, whose code runs on Hopper and on nothing else. For other cards those kernels are empty.
 if(CMAKE_CUDA_ARCHITECTURES MATCHES "(^|;)90(-real)?($|;)" AND CUDAToolkit_VERSION VERSION_GREATER_EQUAL 12.5)

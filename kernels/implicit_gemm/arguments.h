@@ -18,14 +18,18 @@ struct Common {
 
   Divisor row_positions;
   Divisor column_positions;
-  Divisor input_area;
-  Divisor result_area;
+  PixelGrid input;
+  PixelGrid result;
   Divisor column_tiles;
   Divisor phases;
   Divisor column_phases;
   Divisor row_warps;
   Divisor tiles_across;
   Task task;
+  // What the epilogue will read, and is brought to the L2 cache as a tile starts.
+  int operand_count = 0;
+  StridedTensor operands[2] = {};
+  const std::uint8_t* mask = nullptr;
 
   Common(const Task& its_task, const WeightLayout& layout, int its_tiles_across);
 };
@@ -43,7 +47,6 @@ struct Arguments : Common {
   Divisor patch_width;
   Divisor column_stride;
   Divisor image_rows;
-  Divisor input_width;
 
   // Where each value of a cell lies in the data set's image. The padding lies far below it.
   struct CellValue {
@@ -63,7 +66,7 @@ struct Arguments : Common {
 struct TmaArguments : Common {
   TmaLayout layout;
   SimplePrologue prologue;
-  StridedTensor residual;  // the epilogue's first operand, if it has one
+  bool has_light_prologue;  // on one long row, and with only an affine map, ReLU and a gate
   unsigned stage_bytes;    // that TMA brings to a slot
   unsigned early_stages;   // whose kept weights are copied while the kernel before this one ends
   unsigned planes;
@@ -94,6 +97,7 @@ void launch_fma(const Arguments& arguments, cudaStream_t stream);
 void launch_mma_tf32(const Arguments& arguments, cudaStream_t stream);
 void launch_mma_fp16(const Arguments& arguments, cudaStream_t stream);
 void launch_mma_bf16(const Arguments& arguments, cudaStream_t stream);
+void launch_wgmma_tf32(const TmaArguments& arguments, cudaStream_t stream);
 void launch_wgmma_fp16(const TmaArguments& arguments, cudaStream_t stream);
 void launch_wgmma_bf16(const TmaArguments& arguments, cudaStream_t stream);
 

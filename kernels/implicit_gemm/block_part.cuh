@@ -21,6 +21,16 @@ struct BlockPart {
     column_tile = arguments.column_tiles.take_from(slice);
     phase = arguments.phases.take_from(slice);
   }
+
+  [[nodiscard]] __device__ __forceinline__ unsigned first_filter(const Common& arguments) const {
+    return slice * arguments.slice_filters + column_tile * arguments.tile_filters;
+  }
+  // Of its slice.
+  [[nodiscard]] __device__ __forceinline__ unsigned end_filter(const Common& arguments) const {
+    return min((slice + 1) * arguments.slice_filters, static_cast<unsigned>(arguments.task.problem.filters));
+  }
+  // Of the blocks that apply the prologue to the same input, one stores the results.
+  [[nodiscard]] __device__ __forceinline__ bool stores_input() const { return (column_tile | phase) == 0; }
 };
 
 // A block's stages of K, and their packed weights.
@@ -38,10 +48,7 @@ struct BlockStages {
 
   // They are on their way from memory while the kernel before this one ends.
   __device__ __forceinline__ void prefetch_weights(const WeightLayout& layout) const {
-    const unsigned bytes = count * layout.weight_stage_bytes;
-    const unsigned share = (bytes / gridDim.y | 127U) + 1;
-    const unsigned start = min(blockIdx.y * share, bytes);
-    prefetch(weights + start, min(share, bytes - start));
+    prefetch_share(weights, count * layout.weight_stage_bytes, blockIdx.y, gridDim.y);
   }
 };
 

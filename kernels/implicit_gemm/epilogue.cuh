@@ -2,7 +2,8 @@
 #pragma once
 
 #include "kernels/implicit_gemm/block_part.cuh"
-#include "kernels/steps/apply.cuh"
+#include "kernels/implicit_gemm/channel_sums.cuh"
+#include "kernels/steps/pixel_places.cuh"
 #include "kernels/tile/mbarrier.cuh"
 #include "kernels/tile/mma.cuh"
 
@@ -52,7 +53,8 @@ struct Position {
   bool is_in_tile;
 };
 
-template <class T, int Fragments, int Products>
+// `RowLanes` has the bits of a lane's number that choose its rows.
+template <class T, int Fragments, int Products, unsigned RowLanes = 0b11100>
 class Epilogue {
   static constexpr int lanes = layers::lanes<T>;
   // With 16 filters of 16 bits a lane has half a vector of each of two rows, and trades one with its
@@ -62,15 +64,21 @@ class Epilogue {
   static constexpr int columns = trades ? 1 : 2 * Products / lanes;
   static constexpr unsigned nowhere = ~0U;
 
+  struct Places : PixelPlaces<T, rows, columns> {
+    using PixelPlaces<T, rows, columns>::PixelPlaces;
+    SharedAddress sums;  // of the lane's first vector
+
+    __device__ __forceinline__ void add_sums(int column, const layers::Floats<T>& first, const layers::Floats<T>& second) const {
+      add_over_lanes<RowLanes | (trades ? 1U : 0U)>(first, second, sums + 4 * column * lanes * 8);
+    }
+  };
+
  public:
   __device__ __forceinline__ Epilogue(const Common& arguments, unsigned column_warp, unsigned column_lane)
       : arguments_(arguments), column_lane_(column_lane) {
     const BlockPart part(arguments);
-    const unsigned slice_start = part.slice * arguments.slice_filters;
-    first_filter_ = slice_start + part.column_tile * arguments.tile_filters + column_warp * 8 * Products;
-    end_vector_ =
-        min(slice_start + arguments.slice_filters, static_cast<unsigned>(arguments.task.problem.filters)) /
-        lanes;
+    first_filter_ = part.first_filter(arguments) + column_warp * 8 * Products;
+    end_vector_ = part.end_filter(arguments) / lanes;
   }
 
   // Four values of the bias, from this one of the warp's filters on.
@@ -121,17 +129,24 @@ class Epilogue {
     }
   }
 
-  __device__ __forceinline__ void prefetch(const StridedTensor& tensor) const {
-    const PixelVectors<T> operand(tensor, arguments_.result_area);
+  __device__ __forceinline__ void prefetch_operands() const {
+    // The lanes of a row take one line of 128 bytes each.
+    const unsigned vector =
+        min(first_filter_ / lanes + min(8 * (trades ? 0 : column_lane_), 4U * columns - 1), end_vector_ - 1);
+    const auto for_each_pixel = [&](const auto& address) {
 #pragma unroll
-    for (int row = 0; row < rows; ++row) {
-      // The lanes of a row take one line of 128 bytes each.
-      const unsigned vector = first_filter_ / lanes + min(8 * (trades ? 0 : column_lane_), 4U * columns - 1);
-      prefetch_line(operand.at(pixels_[row] != nowhere ? pixels_[row] : 0, min(vector, end_vector_ - 1)));
+      for (const unsigned pixel : pixels_) prefetch_line(address(pixel != nowhere ? pixel : 0));
+    };
+#pragma unroll 1
+    for (int i = 0; i < arguments_.operand_count; ++i) {
+      const PixelVectors<T> operand(arguments_.operands[i], arguments_.result.area);
+      for_each_pixel([&](unsigned pixel) { return operand.at(pixel, vector); });
     }
+    if (arguments_.mask != nullptr)
+      for_each_pixel([&](unsigned pixel) { return arguments_.mask + (pixel * arguments_.result.vectors + vector); });
   }
 
-  __device__ __forceinline__ void finish(const Accumulators (&sums)[Fragments][Products]) const {
+  __device__ __forceinline__ void finish(const Accumulators (&sums)[Fragments][Products], const ChannelSums& channel_sums) const {
     Values<T, rows, columns> values;
     values.for_each([&](int row, int column, layers::Floats<T>& vector) {
       if constexpr (trades) {
@@ -153,50 +168,16 @@ class Epilogue {
 #pragma unroll 1
     for (int index = 0; index < arguments_.task.epilogue.count; ++index) {
       // The compiler would work out what every kind of step needs before the first, and spill for it.
-      Epilogue places = *this;
-      places.column_lane_ = not_hoisted(column_lane_);
+      const unsigned in_warp = not_hoisted(trades ? column_lane_ / 2 : column_lane_);
+      Places places(arguments_.result, first_filter_ / lanes + in_warp, end_vector_);
+      places.sums = channel_sums.of_warp(8 * Products) + in_warp * lanes * 8;
 #pragma unroll
-      for (unsigned& pixel : places.pixels_) pixel = not_hoisted(pixel);
-      apply_fusable(arguments_.task.epilogue.at[index], values, places);
+      for (int row = 0; row < rows; ++row) places.pixels[row] = not_hoisted(pixels_[row]);
+      apply_step<Repertoire::epilogue>(arguments_.task.epilogue.at[index], values, places);
     }
-  }
-
-  // The rest is the `Places` of kernels/steps/apply.cuh.
-  [[nodiscard]] __device__ __forceinline__ int vector(int column) const {
-    return static_cast<int>(min(first_vector() + 4 * column, end_vector_ - 1));
-  }
-
-  [[nodiscard]] __device__ __forceinline__ uint4 load(const ElementwiseStep& step, int row,
-                                                      int column) const {
-    return load_if(
-        PixelVectors<T>(step.operand, arguments_.result_area).at(pixels_[row], first_vector()) + 4 * column,
-        has(row, column));
-  }
-
-  __device__ __forceinline__ void store(const StridedTensor& tensor, Values<T, rows, columns>& values) const {
-    if (const int used = arguments_.task.used_filters; used < arguments_.task.problem.filters) {
-      values.for_each([&](int, int column, layers::Floats<T>& vector) {
-#pragma unroll
-        for (int i = 0; i < lanes; ++i)
-          vector.at[i] =
-              4 * column * lanes + i < used - static_cast<int>(first_vector()) * lanes ? vector.at[i] : 0;
-      });
-    }
-    const PixelVectors<T> result(tensor, arguments_.result_area);
-    values.for_each([&](int row, int column, const layers::Floats<T>& vector) {
-      store_if(result.at(pixels_[row], first_vector()) + 4 * column, layers::pack<T>(vector),
-               has(row, column));
-    });
   }
 
  private:
-  [[nodiscard]] __device__ __forceinline__ unsigned first_vector() const {
-    return first_filter_ / lanes + (trades ? column_lane_ / 2 : column_lane_);
-  }
-  [[nodiscard]] __device__ __forceinline__ bool has(int row, int column) const {
-    return (pixels_[row] != nowhere) & (first_vector() + 4 * column < end_vector_);
-  }
-
   [[nodiscard]] __device__ __forceinline__ unsigned result_pixel(const Position& at) const {
     const Problem& problem = arguments_.task.problem;
     unsigned row_phase = BlockPart(arguments_).phase;

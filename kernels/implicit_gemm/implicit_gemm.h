@@ -36,33 +36,41 @@ struct Task {
   bool has_constant_weights;  // no kernel that may still be running writes them, or a vector of the steps'
   bool backwards;             // starts at the last pixels
   FusedSteps epilogue;        // its stores are the results
-  FusedSteps prologue;        // has no stores; the window's padding stays zero
+  FusedSteps prologue;        // the window's padding stays zero
+  StridedTensor second;       // the prologue's operand that is copied with the input, if it has one
+  void* partial_sums;         // of the epilogue: a pair for each filter, in each chunk
 };
 
-// The prologues that wgmma takes, on a pointwise convolution: some of these three steps, in this order.
-struct SimplePrologue {
-  bool exists;
-  bool rectifies;
-  layers::Affine affine;
-  StridedTensor gate;
-};
-
-inline std::optional<SimplePrologue> as_simple(const FusedSteps& steps) {
-  SimplePrologue simple{steps.count > 0};
-  const ElementwiseStep* step = steps.at;
-  const auto is_next = [&](StepKind kind) { return step < steps.at + steps.count && step->kind == kind; };
-  if (is_next(StepKind::affine)) simple.affine = step++->affine;
-  simple.rectifies = is_next(StepKind::activation) && step->function == Function::relu;
-  if (simple.rectifies) ++step;
-  if (is_next(StepKind::binary) && step->op == BinaryOperator::multiply) simple.gate = step++->operand;
-  return step == steps.at + steps.count ? std::optional(simple) : std::nullopt;
+inline PixelGrid input_grid(const Task& task) {
+  const Problem& problem = task.problem;
+  return {problem.rows.extent, problem.columns.extent, problem.channels / problem.lanes(), task.used_channels};
 }
+inline PixelGrid result_grid(const Task& task) {
+  const Problem& problem = task.problem;
+  return {problem.rows.result_extent, problem.columns.result_extent, problem.filters / problem.lanes(),
+          task.used_filters};
+}
+
+// The prologues that wgmma takes: some of these steps, in this order.
+struct SimplePrologue {
+  layers::Affine affine;
+  layers::Affine of_second;  // which is added
+  Function function;         // ReLU or ReLU6, if it has a mask
+  float alpha;
+  float beta;
+  std::uint8_t* mask;
+  StridedTensor gate;
+  StridedTensor stored;
+};
+
+std::optional<SimplePrologue> as_simple(const Task& task);
 
 // From KRSC weights to the order in which the tiling's blocks copy them.
 void pack_weights(const Problem& problem, const Tiling& tiling, const void* weights, void* packed,
                   cudaStream_t stream);
 
-void convolve(const Task& task, cudaStream_t stream);
+// Returns how many chunks of `partial_sums` it fills.
+int convolve(const Task& task, cudaStream_t stream);
 
 // Whether this build has Hopper's own instructions.
 bool has_wgmma();

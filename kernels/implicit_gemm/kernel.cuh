@@ -24,6 +24,8 @@ class Block {
     Cursor arriving{static_cast<int>(blockIdx.y)};
     Cursor in_use = arriving;
     stages_.prefetch_weights(layout_);
+    const ChannelSums channel_sums{arguments_, SharedAddress::of_vector(0) + layout_.sums};
+    channel_sums.start(8 * Loop::tile.products);
     wait_for_earlier_kernels();
     // The first rounds only fill the pipeline.
     int rounds_to_fill = tiling.pipeline - 1;
@@ -32,8 +34,11 @@ class Block {
       unsigned rows[Loop::addresses];
       find_rows(rows, tile, not_hoisted(first_row));
       Accumulators sums[Loop::tile.fragments][Loop::tile.products];
-      Epilogue<T, Loop::tile.fragments, Loop::tile.products> epilogue(arguments_, column_warp,
-                                                                      not_hoisted(Loop::column_lane()));
+      ItsEpilogue epilogue(arguments_, column_warp, not_hoisted(Loop::column_lane()));
+      if (arguments_.operand_count > 0) {
+        locate(epilogue, tile, first_row);
+        epilogue.prefetch_operands();
+      }
       epilogue.start(sums, [&](unsigned filter) { return epilogue.bias_at(filter); });
 #pragma unroll 1
       while (in_use.tile == tile) {
@@ -49,24 +54,33 @@ class Block {
         advance(in_use, stages);
       }
       if (in_use.tile >= layout_.tiles) let_next_kernel_start();
-      if (gridDim.z > 1 && !add_splits(sums, arguments_, tile, blockDim.x, patch_of({0, 0, tiling.pipeline})))
+      if (gridDim.z > 1 &&
+          !add_splits(sums, arguments_, tile, blockDim.x, SharedAddress::of_vector(0) + layout_.flag)) {
+        if (arguments_.task.problem.has_sums) return;
         continue;
-      const TileOrigin origin(arguments_, tile);
-      const unsigned own_row = not_hoisted(first_row + Loop::row_lane());
-      epilogue.locate(
-          origin.column,
-          [&](unsigned fragment, unsigned lower) { return own_row + 16 * fragment + 8 * lower; },
-          [&](unsigned down) {
-            const unsigned x = origin.column + arguments_.tile_width.take_from(down);
-            unsigned image = origin.row + down;
-            const unsigned y = arguments_.row_positions.take_from(image);
-            return Position{image, y, x, down < tiling.tile_height};
-          });
-      epilogue.finish(sums);
+      }
+      locate(epilogue, tile, first_row);
+      epilogue.finish(sums, channel_sums);
     }
+    channel_sums.finish(8 * Loop::tile.products, 1, blockDim.x);
   }
 
  private:
+  using ItsEpilogue = Epilogue<T, Loop::tile.fragments, Loop::tile.products, Loop::row_lanes>;
+
+  __device__ __forceinline__ void locate(ItsEpilogue& epilogue, int tile, unsigned first_row) const {
+    const TileOrigin origin(arguments_, static_cast<int>(not_hoisted(tile)));
+    const unsigned own_row = not_hoisted(first_row + Loop::row_lane());
+    epilogue.locate(
+        origin.column, [&](unsigned fragment, unsigned lower) { return own_row + 16 * fragment + 8 * lower; },
+        [&](unsigned down) {
+          const unsigned x = origin.column + arguments_.tile_width.take_from(down);
+          unsigned image = origin.row + down;
+          const unsigned y = arguments_.row_positions.take_from(image);
+          return Position{image, y, x, down < arguments_.task.tiling.tile_height};
+        });
+  }
+
   struct Cursor {
     int tile;
     int stage = 0;  // of the block's own
@@ -107,15 +121,10 @@ class Block {
 
   // After the barrier every warp has this stage, and is done with the one before, whose slot is filled next.
   __device__ __forceinline__ void finish_copies(const Cursor& cursor) const {
-    static_assert(deepest_pipeline == 5);
-    const int pipeline = arguments_.task.tiling.pipeline;
-    if (pipeline == 2) cp_async_wait<0>();
-    if (pipeline == 3) cp_async_wait<1>();
-    if (pipeline == 4) cp_async_wait<2>();
-    cp_async_wait<3>();
+    cp_async_wait_for_stage(arguments_.task.tiling.pipeline);
     if (arguments_.task.prologue.count > 0)
       PatchLoader<T>(arguments_, cursor.tile, stages_.first + cursor.stage, patch_of(cursor))
-          .apply_prologue();
+          .template apply_prologue<(sizeof(T) == 4 || Loop::tile.accumulators() <= 32 ? 4 : 2)>();
     __syncthreads();
   }
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "kernels/implicit_gemm/block_part.cuh"
-#include "kernels/steps/apply.cuh"
+#include "kernels/steps/pixel_places.cuh"
 #include "kernels/tile/shared.cuh"
 
 namespace cnnbench::kernels::implicit_gemm {
@@ -40,7 +40,7 @@ template <class T>
 class PatchLoader {
  public:
   __device__ __forceinline__ PatchLoader(const Arguments& arguments, int tile, int stage, SharedAddress patch)
-      : arguments_(arguments), first_pixel_(not_hoisted(threadIdx.x)) {
+      : arguments_(arguments), first_pixel_(not_hoisted(threadIdx.x)), origin_(arguments, tile) {
     const Problem& problem = arguments.task.problem;
     const Layout& layout = arguments.layout;
     const unsigned in_stage = arguments.stage_vectors.take_from(first_pixel_);
@@ -51,88 +51,92 @@ class PatchLoader {
     vector_ = BlockPart(arguments).slice * layout.slice_vectors + in_slice;
     has_channels_ = in_slice < layout.slice_vectors && vector_ * layers::lanes<T> < problem.channels;
     patch_ = patch + in_stage * layers::vector_bytes;
-    const TileOrigin origin(arguments, tile);
-    left_ = origin.column;
+    left_ = origin_.column;
     if (arguments.is_pointwise) return;
     left_ = left_ * problem.columns.stride - problem.columns.pad +
             arguments.window_width.take_from(tap) * problem.columns.dilation;
     down_ = tap * problem.rows.dilation - problem.rows.pad;
-    top_ = patch_row(arguments, origin.row);
+    top_ = patch_row(arguments, origin_.row);
   }
 
   template <int ImagePixels>
   __device__ __forceinline__ void start_copies() const {
     const Task& task = arguments_.task;
-    const unsigned pitch = static_cast<unsigned>(task.input_pitch) / layers::lanes<T>;
-    if (task.images.pixels != nullptr) {
-      convert_images<ImagePixels>();
-    } else if (arguments_.is_pointwise) {
-      // The commonest case gets the fewest instructions.
-      const unsigned end = has_channels_ ? arguments_.layout.width - left_ : 0;
-      const unsigned bytes = arguments_.layout.pixel_pitch * layers::vector_bytes;
-      for_each_share<4>(first_pixel_, arguments_.patch_pixels, arguments_.pixels_at_once,
-                        [&](unsigned pixel, bool is_due) {
-                          cp_async_if(is_due, patch_ + pixel * bytes, task.input,
-                                      (left_ + pixel) * pitch + vector_, pixel < end);
-                        });
-    } else {
-      for_each_share<3>(
-          first_pixel_, arguments_.patch_pixels, arguments_.pixels_at_once, [&](unsigned pixel, bool is_due) {
-            const Source source = source_of(pixel);
-            cp_async_if(is_due, source.place, task.input, source.index * pitch + vector_, source.exists);
-          });
-    }
+    if (task.images.pixels != nullptr) return convert_images<ImagePixels>();
+    copy(task.input, task.input_pitch, 0);
+    if (task.second.data != nullptr) copy(task.second.data, task.second.pixel_stride, arguments_.layout.tensor_bytes);
   }
 
   // Each thread changes what it copied itself, so it needs no barrier first.
+  template <int Rows>
   __device__ __forceinline__ void apply_prologue() const {
-    const Task& task = arguments_.task;
     if (!has_channels_) return;
+    const bool stores = BlockPart(arguments_).stores_input() &&
+                        (arguments_.task.tiling.has_taps_in_stage || (down_ == 0 && left_ == origin_.column));
 #pragma unroll 1
     for (unsigned pixel = first_pixel_; pixel < arguments_.patch_pixels;
-         pixel += rows * arguments_.pixels_at_once) {
-      Places places{arguments_, vector_};
-      Values<T, rows, 1> values;
+         pixel += Rows * arguments_.pixels_at_once) {
+      Places<Rows> places(arguments_.input, vector_, vector_ + 1);
+      places.stored_rows = 0;
+      places.tensor_bytes = arguments_.layout.tensor_bytes;
+      Values<T, Rows, 1> values;
 #pragma unroll
-      for (int row = 0; row < rows; ++row) {
+      for (int row = 0; row < Rows; ++row) {
         const unsigned own = pixel + row * arguments_.pixels_at_once;
-        places.sources[row] = source_of(own < arguments_.patch_pixels ? own : pixel);
-        values.at[row][0] = layers::unpack<T>(places.sources[row].place.load());
+        const bool is_due = own < arguments_.patch_pixels;
+        const Source source = source_of(is_due ? own : pixel);
+        places.pixels[row] = is_due & source.exists ? source.index : places.nowhere;
+        places.stored_rows |= stores && owns(source.index) ? 1U << row : 0U;
+        places.in_patch[row] = source.place;
+        values.at[row][0] = layers::unpack<T>(source.place.load());
       }
-      apply_steps<Repertoire::fused>(task.prologue, values, places);
+      apply_steps<Repertoire::prologue>(arguments_.task.prologue, values, places);
+      places.zero_the_padding(values);
 #pragma unroll
-      for (int row = 0; row < rows; ++row) {
-        layers::keep_lanes(values.at[row][0],
-                           task.used_channels - static_cast<int>(vector_) * layers::lanes<T>);
-        if (places.sources[row].exists) *places.sources[row].place = layers::pack<T>(values.at[row][0]);
+      for (int row = 0; row < Rows; ++row) {
+        if (places.has(row, 0)) *places.in_patch[row] = layers::pack<T>(values.at[row][0]);
       }
     }
   }
 
  private:
-  static constexpr int rows = 2;  // that the prologue takes at once
-
   struct Source {
     SharedAddress place;
     unsigned index;  // of the pixel, through the whole batch
     bool exists;
   };
 
-  struct Places {
-    const Arguments& arguments;
-    unsigned own_vector;
-    Source sources[rows];
+  template <int Rows>
+  struct Places : PixelPlaces<T, Rows, 1> {
+    using PixelPlaces<T, Rows, 1>::PixelPlaces;
+    unsigned tensor_bytes;
+    SharedAddress in_patch[Rows];
 
-    [[nodiscard]] __device__ __forceinline__ int vector(int /*column*/) const {
-      return static_cast<int>(own_vector);
+    [[nodiscard]] __device__ __forceinline__ uint4 load(const ElementwiseStep& step, int row, int column) const {
+      return step.is_copied ? (in_patch[row] + tensor_bytes).load()
+                            : PixelPlaces<T, Rows, 1>::load(step, row, column);
     }
-    [[nodiscard]] __device__ __forceinline__ uint4 load(const ElementwiseStep& step, int row,
-                                                        int /*column*/) const {
-      const unsigned pixel = sources[row].exists ? sources[row].index : 0;
-      return *PixelVectors<T>(step.operand, arguments.input_area).at(pixel, own_vector);
-    }
-    __device__ __forceinline__ void store(const StridedTensor&, Values<T, rows, 1>&) const {}
   };
+
+  __device__ __forceinline__ void copy(const void* tensor, unsigned pixel_stride, unsigned offset) const {
+    const unsigned pitch = pixel_stride / layers::lanes<T>;
+    if (arguments_.is_pointwise) {
+      // The commonest case gets the fewest instructions.
+      const unsigned end = has_channels_ ? arguments_.layout.width - left_ : 0;
+      const unsigned bytes = arguments_.layout.pixel_pitch * layers::vector_bytes;
+      for_each_share<4>(first_pixel_, arguments_.patch_pixels, arguments_.pixels_at_once,
+                        [&](unsigned pixel, bool is_due) {
+                          cp_async_if(is_due, patch_ + (offset + pixel * bytes), tensor,
+                                      (left_ + pixel) * pitch + vector_, pixel < end);
+                        });
+    } else {
+      for_each_share<3>(
+          first_pixel_, arguments_.patch_pixels, arguments_.pixels_at_once, [&](unsigned pixel, bool is_due) {
+            const Source source = source_of(pixel);
+            cp_async_if(is_due, source.place + offset, tensor, source.index * pitch + vector_, source.exists);
+          });
+    }
+  }
 
   [[nodiscard]] __device__ __forceinline__ Source source_of(unsigned pixel) const {
     const Problem& problem = arguments_.task.problem;
@@ -149,6 +153,15 @@ class PatchLoader {
     return {patch_ + (pixel * arguments_.row_pitch + phase * layout.phase_width + across) * bytes,
             (image * problem.rows.extent + y) * problem.columns.extent + x,
             has_channels_ && image < problem.images && y < problem.rows.extent && x < problem.columns.extent};
+  }
+
+  // Whether the tile has this pixel's position, and does not just reach it with its halo.
+  [[nodiscard]] __device__ __forceinline__ bool owns(unsigned pixel) const {
+    if (arguments_.is_pointwise) return true;
+    unsigned y = arguments_.input.area.take_from(pixel);
+    const unsigned x = arguments_.input.width.take_from(y) - origin_.column;
+    y += pixel * arguments_.row_positions.value - origin_.row;
+    return (y < arguments_.task.tiling.tile_height) & (x < arguments_.task.tiling.tile_width);
   }
 
   // A pixel of the convolution's input may be a cell of several of an image's. These loads pass through
@@ -172,8 +185,8 @@ class PatchLoader {
         const Source source = source_of(pixel + turn * arguments_.pixels_at_once);
         places[turn] = source.place;
         unsigned image = source.index;
-        unsigned cell_row = arguments_.input_area.take_from(image);
-        const unsigned left = (arguments_.input_width.take_from(cell_row) << cells.cell_bits) - cells.border;
+        unsigned cell_row = arguments_.input.area.take_from(image);
+        const unsigned left = (arguments_.input.width.take_from(cell_row) << cells.cell_bits) - cells.border;
         const unsigned top =
             source.exists && is_due(turn) ? (cell_row << cells.cell_bits) - cells.border : cells.height;
         const float* own = first + (std::int64_t{image} * (images.channels * area) +
@@ -195,6 +208,7 @@ class PatchLoader {
 
   const Arguments& arguments_;
   unsigned first_pixel_;
+  TileOrigin origin_;
   unsigned vector_;
   bool has_channels_;
   SharedAddress patch_;

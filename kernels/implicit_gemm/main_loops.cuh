@@ -15,6 +15,8 @@ struct MmaLoop {
   static constexpr WarpTile tile{MainLoop::mma, Fragments, Products};
   static constexpr int oldest_architecture = std::is_same_v<T, __half> ? turing : ampere;
 
+  static constexpr unsigned row_lanes = 0b11100;
+
   // A lane names one row of each fragment to ldmatrix, and one of the two vectors of K.
   static constexpr int addresses = Fragments;
   __device__ __forceinline__ static int addressed_row(int index) { return 16 * index + lane_index() % 16; }
@@ -45,9 +47,7 @@ struct MmaLoop {
 #pragma unroll
       for (int fragment = 0; fragment < Fragments; ++fragment) {
         uint4& own = a[fragment];
-        if constexpr (sizeof(T) == 4)
-          own = make_uint4(rounded_for_tf32(own.x), rounded_for_tf32(own.y), rounded_for_tf32(own.z),
-                           rounded_for_tf32(own.w));
+        if constexpr (sizeof(T) == 4) own = rounded_for_tf32(own);
 #pragma unroll
         for (int i = 0; i < Products / 2; ++i) {
           mma<T>(sums[fragment][2 * i], own, b[i].x, b[i].y);
@@ -58,17 +58,23 @@ struct MmaLoop {
   }
 };
 
+// A 16-byte load from shared memory takes half as long where neighbouring lanes, or lanes two apart, ask for
+// the same address. So the first kind share their rows, and the second their columns.
+struct FmaLanes {
+  static constexpr unsigned row_lanes = 0b11010;
+  __device__ __forceinline__ static int row_lane() { return lane_index() / 8 * 2 + lane_index() / 2 % 2; }
+  __device__ __forceinline__ static int column_lane() { return lane_index() / 4 % 2 * 2 + lane_index() % 2; }
+};
+
+// Its vectors of weights hold four filters for one value of K. A sum and its weight can then always lie in
+// different banks of registers, which four values of K in a row would not allow.
 template <int Fragments, int Products>
-struct FmaLoop {
+struct FmaLoop : FmaLanes {
   using Type = float;
   static constexpr WarpTile tile{MainLoop::fma, Fragments, Products};
   static constexpr int oldest_architecture = 0;
   static constexpr int addresses = 2 * Fragments;
 
-  // A 16-byte load from shared memory takes half as long where neighbouring lanes, or lanes two apart, ask
-  // for the same address. So the first kind share their rows, and the second their columns.
-  __device__ __forceinline__ static int row_lane() { return lane_index() / 8 * 2 + lane_index() / 2 % 2; }
-  __device__ __forceinline__ static int column_lane() { return lane_index() / 4 % 2 * 2 + lane_index() % 2; }
   __device__ __forceinline__ static int addressed_row(int index) { return 8 * index + row_lane(); }
 
   __device__ __forceinline__ static void multiply(Accumulators (&sums)[Fragments][Products],
@@ -76,7 +82,7 @@ struct FmaLoop {
                                                   const unsigned (&rows)[addresses], SharedAddress patch,
                                                   SharedAddress weights) {
     const unsigned row_bytes = arguments.layout.tile_filters * layers::vector_bytes;
-    weights = weights + 2 * column_lane() * layers::vector_bytes;
+    weights = weights + column_lane() * layers::vector_bytes;
 #pragma unroll 1
     for (int pair = 0; 2 * pair < arguments.layout.k_vectors; ++pair) {
 #pragma unroll
@@ -87,15 +93,19 @@ struct FmaLoop {
 #pragma unroll
         for (int row = 0; row < addresses; ++row) a[row] = layers::unpack<float>((tap + rows[row]).load());
 #pragma unroll
-        for (int column = 0; column < 2 * Products; ++column) {
-          const auto b =
-              layers::unpack<float>((weights + (column / 2 * 8 + column % 2) * layers::vector_bytes).load());
+        for (int k = 0; k < 4; ++k) {
+          layers::Floats<float> b[Products / 2];
 #pragma unroll
-          for (int k = 0; k < 4; ++k) {
+          for (int i = 0; i < Products / 2; ++i)
+            b[i] = layers::unpack<float>((weights + (16 * i + 4 * k) * layers::vector_bytes).load());
 #pragma unroll
-            for (int row = 0; row < addresses; ++row) {
+          for (int row = 0; row < addresses; ++row) {
+#pragma unroll
+            for (int i = 0; i < 2 * Products; ++i) {
+              // Each row starts at the column where the last one ended, which is still in the operand cache.
+              const int column = row % 2 == 0 ? i : 2 * Products - 1 - i;
               float& sum = sums[row / 2][column / 2][row % 2 * 2 + column % 2];
-              sum = fmaf(a[row].at[k], b.at[k], sum);
+              sum = fmaf(a[row].at[k], b[column / 4].at[column % 4], sum);
             }
           }
         }

@@ -35,6 +35,11 @@ struct Axis {
   [[nodiscard]] constexpr bool is_pointwise() const {
     return size == 1 && stride == 1 && pad == 0 && positions == extent;
   }
+  // Whether each pixel of the input lies under a tap of the window at its own position. A prologue's results
+  // can then be stored, by the tile that has that position.
+  [[nodiscard]] constexpr bool covers_its_input() const {
+    return stride == 1 && positions >= extent && pad >= 0 && pad < span() && pad % dilation == 0;
+  }
 };
 
 struct Problem {
@@ -46,8 +51,13 @@ struct Problem {
   int channels;  // these two with their padding
   int filters;
   int groups;
+  // What its steps need room for in shared memory.
+  int prologue_tensors = 0;  // that are copied there and changed: none, the input, or also a second one
+  bool has_sums = false;
 
+  [[nodiscard]] constexpr int copied_tensors() const { return std::max(prologue_tensors, 1); }
   [[nodiscard]] constexpr int lanes() const { return layers::vector_lanes(element); }
+  [[nodiscard]] constexpr int taps() const { return rows.size * columns.size; }
   [[nodiscard]] constexpr int phases() const { return rows.phases * columns.phases; }
   [[nodiscard]] constexpr int positions() const { return images * rows.positions * columns.positions; }
   // Its pixels are then one long row.
@@ -67,9 +77,13 @@ struct WarpTile {
   int products;
 
   [[nodiscard]] CNNBENCH_HOST_DEVICE constexpr int accumulators() const { return 4 * fragments * products; }
-  // Hopper's largest tile has no registers for one.
-  [[nodiscard]] CNNBENCH_HOST_DEVICE constexpr bool takes_a_prologue() const {
-    return loop != MainLoop::wgmma || accumulators() <= 64;
+  // Hopper's largest tile takes over the registers of the warps that do not multiply, and those have to be a
+  // whole warpgroup.
+  [[nodiscard]] CNNBENCH_HOST_DEVICE constexpr bool trades_registers() const {
+    return loop == MainLoop::wgmma && accumulators() > 64;
+  }
+  [[nodiscard]] CNNBENCH_HOST_DEVICE constexpr int copying_warps() const {
+    return trades_registers() ? 4 : (loop == MainLoop::wgmma ? 1 : 0);
   }
   // How many threads its launch bounds leave registers for on a multiprocessor.
   [[nodiscard]] CNNBENCH_HOST_DEVICE constexpr int budgeted_threads(int architecture) const {
@@ -87,7 +101,7 @@ inline constexpr int deepest_pipeline = 5;
 
 // The explicit lists that keep the time to compile in bounds.
 inline constexpr WarpTile fma_tiles[] = {
-    {MainLoop::fma, 4, 4}, {MainLoop::fma, 2, 4}, {MainLoop::fma, 4, 2}, {MainLoop::fma, 2, 2}};
+    {MainLoop::fma, 4, 8}, {MainLoop::fma, 4, 4}, {MainLoop::fma, 2, 4}, {MainLoop::fma, 4, 2}, {MainLoop::fma, 2, 2}};
 inline constexpr WarpTile tf32_tiles[] = {
     {MainLoop::mma, 4, 4}, {MainLoop::mma, 2, 4}, {MainLoop::mma, 2, 2}};
 inline constexpr WarpTile mma_tiles[] = {{MainLoop::mma, 4, 8},
@@ -99,6 +113,9 @@ inline constexpr WarpTile wgmma_tiles[] = {
     {MainLoop::wgmma, 2, 16}, {MainLoop::wgmma, 1, 16}, {MainLoop::wgmma, 1, 12},
     {MainLoop::wgmma, 2, 8},  {MainLoop::wgmma, 1, 8},  {MainLoop::wgmma, 2, 4},
     {MainLoop::wgmma, 1, 4},  {MainLoop::wgmma, 4, 2},  {MainLoop::wgmma, 1, 2}};
+
+inline constexpr WarpTile wgmma_tf32_tiles[] = {
+    {MainLoop::wgmma, 2, 16}, {MainLoop::wgmma, 1, 16}, {MainLoop::wgmma, 2, 8}, {MainLoop::wgmma, 1, 8}, {MainLoop::wgmma, 2, 4}};
 
 struct Tiling {
   WarpTile warp;
@@ -122,7 +139,7 @@ struct Tiling {
 
   [[nodiscard]] constexpr int pixels() const { return 16 * warp.fragments * row_warps; }
   [[nodiscard]] constexpr int threads() const {
-    return 32 * (teams * row_warps * column_warps + (warp.loop == MainLoop::wgmma ? 1 : 0));
+    return 32 * (teams * row_warps * column_warps + warp.copying_warps());
   }
 };
 
@@ -139,9 +156,10 @@ struct WeightLayout {
   int k_vectors;  // of a stage: its taps times its vectors, and an even number
   int weight_stage_bytes;
   int weight_slots;
+  int sum_bytes;  // each warp has two sums for each of its filters
 
   WeightLayout(const Problem& problem, const Tiling& tiling) {
-    const int taps = problem.rows.size * problem.columns.size;
+    const int taps = problem.taps();
     tile_filters = 8 * tiling.warp.products * tiling.column_warps;
     slices = parts_of(problem.groups, tiling.merged_groups);
     slice_vectors = problem.channels / problem.groups * tiling.merged_groups / problem.lanes();
@@ -153,6 +171,7 @@ struct WeightLayout {
     k_vectors = parts_of(tiling.stage_vectors * (tiling.has_taps_in_stage ? taps : 1), 2) * 2;
     weight_stage_bytes = k_vectors * tile_filters * layers::vector_bytes;
     weight_slots = tiling.keeps_weights ? split_stages : tiling.pipeline;
+    sum_bytes = problem.has_sums ? tiling.teams * tiling.row_warps * tile_filters * 8 : 0;
   }
 
   [[nodiscard]] int all_column_tiles(const Problem& problem) const {
@@ -183,7 +202,10 @@ struct Layout : WeightLayout {
   int height;
   int tiles_across;
   int tiles;
+  int tensor_bytes;  // of one tensor's patch
   int patch_bytes;
+  int sums;  // these two are places in shared memory, after the weights and the patches
+  int flag;
   int shared_bytes;
 
   Layout(const Problem& problem, const Tiling& tiling) : WeightLayout(problem, tiling) {
@@ -206,8 +228,11 @@ struct Layout : WeightLayout {
     height = problem.is_pointwise() ? 1 : problem.images * rows.positions;
     tiles_across = parts_of(width, tiling.tile_width);
     tiles = tiles_across * parts_of(height, tiling.tile_height);
-    patch_bytes = patch_height * phase_width * column_stride * pixel_pitch * layers::vector_bytes;
-    shared_bytes = weight_slots * weight_stage_bytes + tiling.pipeline * patch_bytes + layers::vector_bytes;
+    tensor_bytes = patch_height * phase_width * column_stride * pixel_pitch * layers::vector_bytes;
+    patch_bytes = problem.copied_tensors() * tensor_bytes;
+    sums = weight_slots * weight_stage_bytes + tiling.pipeline * patch_bytes;
+    flag = sums + sum_bytes;
+    shared_bytes = flag + layers::vector_bytes;
   }
 };
 

@@ -3,23 +3,30 @@
 #pragma once
 
 #include "kernels/implicit_gemm/epilogue.cuh"
+#include "kernels/implicit_gemm/tma_boxes.cuh"
 #include "kernels/implicit_gemm/tma_prologue.cuh"
 #include "kernels/tile/wgmma.cuh"
 
 namespace cnnbench::kernels::implicit_gemm {
 
+struct InputMaps {
+  TensorMap input;
+  TensorMap second;
+};
+
 template <class T, int Fragments, int Products>
 class TmaBlock {
+  static constexpr WarpTile warp_tile{MainLoop::wgmma, Fragments, Products};
+
  public:
   __device__ __forceinline__ explicit TmaBlock(const TmaArguments& arguments)
       : arguments_(arguments),
         tiling_(arguments.task.tiling),
         layout_(arguments.layout),
         stages_(arguments, arguments.layout),
-        memory_{divide_up<unsigned>(SharedAddress::of_vector(0).address, TmaLayout::alignment) *
-                TmaLayout::alignment} {}
+        memory_(aligned_for_tma()) {}
 
-  __device__ __forceinline__ void run(const TensorMap& map) const {
+  __device__ __forceinline__ void run(const InputMaps& maps) const {
     // The shuffle tells the compiler that a warp's lanes agree, which wgmma's descriptors need.
     unsigned team = __shfl_sync(whole_warp, warp_index(), 0);
     const unsigned team_warp = arguments_.team_warps.take_from(team);
@@ -30,24 +37,18 @@ class TmaBlock {
     __syncthreads();
     if (!arguments_.task.has_constant_weights) wait_for_earlier_kernels();
     if (team < tiling_.teams) {
+      if constexpr (warp_tile.trades_registers()) grow_registers<232>();
       multiply(team, team_warp);
-    } else if (lane_index() == 0) {
-      copy(map);
+    } else {
+      if constexpr (warp_tile.trades_registers()) shrink_registers<40>();
+      if (threadIdx.x == multiplying_threads()) copy(maps);
     }
   }
 
  private:
-  // A place in a ring, with the parity of the lap.
-  struct Turn {
-    unsigned index = 0;
-    unsigned parity = 0;
-
-    __device__ __forceinline__ void advance(unsigned length) {
-      const bool wraps = ++index == length;
-      index = wraps ? 0 : index;
-      parity ^= wraps;
-    }
-  };
+  [[nodiscard]] __device__ __forceinline__ unsigned multiplying_threads() const {
+    return blockDim.x - warp_tile.copying_warps() * warp_size;
+  }
 
   [[nodiscard]] __device__ __forceinline__ Mbarrier barrier(unsigned index) const {
     return {memory_ + (layout_.barriers + index * Mbarrier::bytes)};
@@ -73,7 +74,7 @@ class TmaBlock {
     return BlockPart(arguments_).slice * layout_.slice_vectors + stages_.first * tiling_.stage_vectors;
   }
   [[nodiscard]] __device__ __forceinline__ bool has_prologue() const {
-    return WarpTile{MainLoop::wgmma, Fragments, Products}.takes_a_prologue() && arguments_.prologue.exists;
+    return arguments_.task.problem.prologue_tensors > 0;
   }
   [[nodiscard]] __device__ __forceinline__ TmaPrologue<T> prologue() const {
     return {arguments_, memory_ + layout_.table, first_vector(),
@@ -97,9 +98,9 @@ class TmaBlock {
     copy_weights(stage, stage, kept(stage));
   }
 
-  __device__ __forceinline__ void copy(const TensorMap& map) const {
+  __device__ __forceinline__ void copy(const InputMaps& maps) const {
     const Problem& problem = arguments_.task.problem;
-    prefetch_map(map);
+    prefetch_map(maps.input);
     fence_proxy_async();
     const unsigned all_kept = tiling_.keeps_weights ? stages_.count : 0;
     unsigned next_kept = 0;
@@ -125,8 +126,12 @@ class TmaBlock {
 #pragma unroll 1
         for (unsigned plane = 0; plane < arguments_.planes; ++plane) {
           const TmaArguments::Corner& corner = arguments_.corners[plane];
-          copy_box(patch(slot.index) + plane * layout_.plane_bytes, map, channel + corner.channel,
-                   left + corner.x, top + corner.y, origin.image, arrival);
+          const auto copy_plane = [&](const TensorMap& map, unsigned offset) {
+            copy_box(patch(slot.index) + (offset + plane * layout_.plane_bytes), map, channel + corner.channel,
+                     left + corner.x, top + corner.y, origin.image, arrival);
+          };
+          copy_plane(maps.input, 0);
+          if (problem.prologue_tensors == 2) copy_plane(maps.second, layout_.tensor_bytes);
         }
         if (all_kept == 0) copy_weights(stage, slot.index, arrival);
         if (next_kept < all_kept) keep_weights(next_kept++);
@@ -138,7 +143,7 @@ class TmaBlock {
   }
 
   __device__ __forceinline__ void fill_tables() const {
-    const unsigned threads = blockDim.x - warp_size;
+    const unsigned threads = multiplying_threads();
     if (4 * threadIdx.x < layout_.tile_filters)
       *(bias_table() + 16 * threadIdx.x) =
           Epilogue<T, Fragments, Products>(arguments_, 0, 0).bias_at(4 * threadIdx.x);
@@ -174,6 +179,8 @@ class TmaBlock {
         MatrixDescriptor::of_slices(weights(0) + column_warp * 8 * Products * layers::vector_bytes,
                                     layout_.tile_filters * layers::vector_bytes);
     stages_.prefetch_weights(layout_);
+    const ChannelSums channel_sums{arguments_, memory_ + layout_.sums};
+    channel_sums.start(8 * Products);
     fill_tables();
     Turn turn;
     unsigned place = team * stages_.count;  // of its next stage, among the block's
@@ -187,12 +194,12 @@ class TmaBlock {
       });
       locate(epilogue, tile, first_row + row_warp % group_warps * 16);
       wait_for_earlier_kernels();
-      if (arguments_.residual.data != nullptr) epilogue.prefetch(arguments_.residual);
+      if (arguments_.operand_count > 0) epilogue.prefetch_operands();
       const bool awaits_weights = tiling_.keeps_weights && tile < tiling_.teams * gridDim.y;
       Turn slot{place - arguments_.pipeline.quotient(place) * tiling_.pipeline};
       unsigned last_slot = 0;
       const auto thread = [&] { return not_hoisted(threadIdx.x) - team * team_threads; };
-      if (has_prologue() && arguments_.prologue.gate.data != nullptr)
+      if (has_prologue() && arguments_.prologue.gate.data != nullptr && arguments_.is_pointwise)
         prologue().prefetch_gate(origin_of(tile).x, thread(), team_threads);
       pin(sums);
 #pragma unroll 1
@@ -200,11 +207,7 @@ class TmaBlock {
         if (awaits_weights) kept(stage).wait(0);
         filled(team, turn).wait(turn.parity);
         if (has_prologue()) {
-#pragma unroll 1
-          for (unsigned chunk = 0; chunk < arguments_.planes; ++chunk) {
-            prologue().apply(patch(slot.index) + chunk * layout_.plane_bytes,
-                             stage * arguments_.planes + chunk, origin_of(tile).x, thread(), team_threads);
-          }
+          prologue().apply(patch(slot.index), stage, origin_of(not_hoisted(tile)), thread(), team_threads);
           fence_proxy_async();
           named_barrier(1 + team, team_threads);
         }
@@ -224,10 +227,13 @@ class TmaBlock {
       place += tiling_.teams * stages_.count;
       // A split has one team, and the flag follows the barriers.
       if (gridDim.z > 1 &&
-          !add_splits(sums, arguments_, tile, team_threads, barrier(layout_.barrier_count(tiling_)).place))
+          !add_splits(sums, arguments_, tile, team_threads, barrier(layout_.barrier_count(tiling_)).place)) {
+        if (arguments_.task.problem.has_sums) return;
         continue;
-      epilogue.finish(sums);
+      }
+      epilogue.finish(sums, channel_sums);
     }
+    channel_sums.finish(8 * Products, 1 + tiling_.teams, multiplying_threads());
   }
 
   __device__ __forceinline__ void start_products(Accumulators (&sums)[Fragments][Products],
@@ -264,31 +270,29 @@ class TmaBlock {
 
 template <class T, int Fragments, int Products>
 __global__ void __launch_bounds__(WarpTile{MainLoop::wgmma, Fragments, Products}.budgeted_threads(hopper), 1)
-    tma_kernel(const CNNBENCH_GRID_CONSTANT TensorMap map,
+    tma_kernel(const CNNBENCH_GRID_CONSTANT InputMaps maps,
                const CNNBENCH_GRID_CONSTANT TmaArguments arguments) {
-  if constexpr (is_built_for_wgmma) TmaBlock<T, Fragments, Products>(arguments).run(map);
+  if constexpr (is_built_for_wgmma) TmaBlock<T, Fragments, Products>(arguments).run(maps);
 }
 
-template <class T>
+template <class T, const auto& Tiles>
 void launch_wgmma(const TmaArguments& arguments, cudaStream_t stream) {
   const Task& task = arguments.task;
   const Problem& problem = task.problem;
   const TmaLayout& layout = arguments.layout;
-  const auto size = [](int value) { return static_cast<unsigned>(value); };
-  const bool is_flat = problem.is_pointwise();
-  const unsigned width = is_flat ? problem.positions() : problem.columns.extent;
-  const unsigned height = is_flat ? 1 : problem.rows.extent;
-  const std::uint64_t pitch = sizeof(T) * task.input_pitch;
-  const TensorMap map =
-      tensor_map({task.input,
-                  {size(problem.channels), width, height, size(is_flat ? 1 : problem.images)},
-                  {pitch, pitch * width, pitch * width * height},
-                  {size(layout.pixel_bytes / 2), size(layout.columns.extent * problem.columns.stride),
-                   size(layout.rows.extent * problem.rows.stride), size(task.tiling.tile_images)},
-                  {1, size(problem.columns.stride), size(problem.rows.stride), 1}});
-  with_warp_tile<wgmma_tiles>(task.tiling.warp, [&](auto fragments, auto products) {
+  const auto map_of = [&](const void* data, int pitch) {
+    TensorBoxes boxes = boxes_of(problem, {data, pitch, problem.channels, problem.columns.extent, problem.rows.extent},
+                                 {layout.pixel_bytes / layers::element_bytes(problem.element), layout.columns.extent,
+                                  layout.rows.extent, task.tiling.tile_images},
+                                 true);
+    boxes.rounds_to_tf32 = problem.element == Element::f32 && problem.prologue_tensors == 0;
+    return tensor_map(boxes);
+  };
+  InputMaps maps{map_of(task.input, task.input_pitch)};
+  if (task.second.data != nullptr) maps.second = map_of(task.second.data, task.second.pixel_stride);
+  with_warp_tile<Tiles>(task.tiling.warp, [&](auto fragments, auto products) {
     launch_early(tma_kernel<T, fragments(), products()>, grid_of(task, layout, layout.tiles),
-                 task.tiling.threads(), task.shared_bytes, stream, map, arguments);
+                 task.tiling.threads(), task.shared_bytes, stream, maps, arguments);
   });
 }
 

@@ -36,6 +36,7 @@ struct TmaLayout : WeightLayout {
   int block_stride;  // in pixels
   int box_bytes;
   int plane_bytes;
+  int tensor_bytes;  // of one tensor's planes
   int patch_bytes;
   int tiles_across;
   int tiles_down;
@@ -44,11 +45,12 @@ struct TmaLayout : WeightLayout {
   // Places in shared memory, after the ring of patches.
   int weights;
   int bias;
-  int table;  // the prologue's scales and shifts
+  int table;  // the prologue's shifts, and its scales for each tensor
+  int sums;
   int barriers;
   int shared_bytes;
 
-  TmaLayout(const Problem& problem, const Tiling& tiling, bool has_prologue)
+  TmaLayout(const Problem& problem, const Tiling& tiling)
       : WeightLayout(problem, tiling),
         rows(problem.rows, tiling.tile_height),
         columns(problem.columns, tiling.tile_width) {
@@ -57,7 +59,8 @@ struct TmaLayout : WeightLayout {
     block_stride = tiling.tile_width <= 8 && !problem.is_pointwise() ? columns.extent : 8;
     box_bytes = tiling.tile_images * rows.extent * columns.extent * pixel_bytes;
     plane_bytes = parts_of(box_bytes, alignment) * alignment;
-    patch_bytes = planes() * plane_bytes;
+    tensor_bytes = planes() * plane_bytes;
+    patch_bytes = problem.copied_tensors() * tensor_bytes;
     const bool is_flat = problem.is_pointwise();
     tiles_across = parts_of(is_flat ? problem.positions() : problem.columns.positions, tiling.tile_width);
     tiles_down = is_flat ? 1 : parts_of(problem.rows.positions, tiling.tile_height);
@@ -66,7 +69,9 @@ struct TmaLayout : WeightLayout {
     weights = tiling.pipeline * patch_bytes;
     bias = weights + weight_slots * weight_stage_bytes;
     table = bias + 4 * tile_filters;
-    barriers = table + (has_prologue ? split_stages * tiling.stage_vectors * 64 : 0);
+    const int arrays = problem.prologue_tensors > 0 ? 1 + problem.prologue_tensors : 0;
+    sums = table + arrays * split_stages * tiling.stage_vectors * problem.lanes() * 4;
+    barriers = sums + sum_bytes;
     // The rows that are dropped may lie beyond the patch, but not beyond the block's memory.
     const int last_tap =
         (rows.extent - tiling.tile_height) * columns.extent + columns.extent - tiling.tile_width;

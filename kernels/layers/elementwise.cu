@@ -40,9 +40,11 @@ class PassPlaces {
     return first_ + row * grid_.pixels_apart < grid_.pixels;
   }
   [[nodiscard]] __device__ __forceinline__ int vector(int /*column*/) const { return vector_; }
-  [[nodiscard]] __device__ __forceinline__ int channels() const { return grid_.vectors.value * lanes<T>; }
-  [[nodiscard]] __device__ __forceinline__ std::int64_t mask_index(int row, int /*column*/) const {
-    return std::int64_t{place(row)} * grid_.vectors.value + vector_;
+  [[nodiscard]] __device__ __forceinline__ unsigned load_mask(const std::uint8_t* mask, int row, int /*column*/) const {
+    return mask[mask_index(row)];
+  }
+  __device__ __forceinline__ void store_mask(std::uint8_t* mask, int row, int /*column*/, std::uint8_t passed) const {
+    if (has(row)) mask[mask_index(row)] = passed;
   }
 
   [[nodiscard]] __device__ __forceinline__ uint4 load(const StridedTensor& tensor, const Pixel& pixel) const {
@@ -74,6 +76,10 @@ class PassPlaces {
     return has(row) ? first_ + row * grid_.pixels_apart : first_;
   }
 
+  [[nodiscard]] __device__ __forceinline__ std::int64_t mask_index(int row) const {
+    return std::int64_t{place(row)} * grid_.vectors.value + vector_;
+  }
+
   const Elementwise& task_;
   const Grid& grid_;
   int vector_;
@@ -82,7 +88,7 @@ class PassPlaces {
 };
 
 template <class T, Repertoire Kinds>
-__global__ void __launch_bounds__(block_threads, Kinds == Repertoire::all ? 1 : 3)
+__global__ void __launch_bounds__(block_threads, Kinds == Repertoire::pass ? 1 : 3)
     elementwise_kernel(const CNNBENCH_GRID_CONSTANT Elementwise task, const Grid grid) {
   follow_earlier_kernels();
   const PassPlaces<T> places(task, grid);
@@ -105,10 +111,10 @@ void elementwise(const Elementwise& task, cudaStream_t stream) {
   const dim3 blocks(divide_up(grid.pixels, thread_pixels * grid.pixels_apart),
                     divide_up<unsigned>(vectors, block_threads));
   // The common steps need fewer registers, which leaves room for more threads.
-  const bool common = std::all_of(task.steps.at, task.steps.at + task.steps.count, is_fusable);
+  const bool common = task.steps.are_in(Repertoire::common);
   with_type(task.element, [&](auto type) {
     using T = decltype(type);
-    launch_early(common ? elementwise_kernel<T, Repertoire::fused> : elementwise_kernel<T, Repertoire::all>,
+    launch_early(common ? elementwise_kernel<T, Repertoire::common> : elementwise_kernel<T, Repertoire::pass>,
                  blocks, block_threads, 0, stream, task, grid);
   });
 }

@@ -119,10 +119,7 @@ __device__ __forceinline__ void multiply(const PooledLayer& layer, unsigned colu
 // The blocks share the work of bringing the weights to the L2 cache.
 template <class T>
 __device__ __forceinline__ void prefetch_operands(const PooledLayer& layer, unsigned channels) {
-  const unsigned bytes = layer.filters * channels * sizeof(T);
-  const unsigned share = (bytes / gridDim.x | 127U) + 1;
-  const unsigned start = min(blockIdx.x * share, bytes);
-  prefetch(static_cast<const char*>(layer.weights) + start, min(share, bytes - start));
+  prefetch_share(layer.weights, layer.filters * channels * sizeof(T), blockIdx.x, gridDim.x);
   const float* bias = layer.steps.at[0].affine.shift;
   if (blockIdx.x == 0 && bias != nullptr) prefetch(bias, layer.filters * sizeof(float));
 }
@@ -145,7 +142,7 @@ __global__ void __launch_bounds__(pooled_threads, 1)
     columns = layer.filters / lanes<T>;
     if (threadIdx.x >= columns) continue;
     Values<T, 1, 1> values{{{shared.sums[threadIdx.x]}}};
-    apply_steps<Repertoire::fused>(layer.steps, values, ImagePlaces<T>{layer.used_filters});
+    apply_steps<Repertoire::common>(layer.steps, values, ImagePlaces<T>{layer.used_filters});
     keep_lanes(values.at[0][0], layer.used_filters - static_cast<int>(threadIdx.x) * lanes<T>);
     shared.inputs[threadIdx.x] = pack<T>(values.at[0][0]);
   }

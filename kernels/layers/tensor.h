@@ -68,6 +68,8 @@ struct Affine {
   const float* scale;
   const float* shift;
   bool shift_first;  // (value + shift) * scale instead
+
+  [[nodiscard]] CNNBENCH_HOST_DEVICE bool exists() const { return scale != nullptr || shift != nullptr; }
 };
 
 // function(affine(value)), for one of the common functions.

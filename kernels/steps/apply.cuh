@@ -4,21 +4,20 @@
 // values before the next is read, which spreads the cost of reading it and keeps its loads in flight
 // together.
 //
-// The kernel says where the values lie through a `Places` object:
-//   int vector(column)                                   which vector of a pixel's channels it is
-//   uint4 load(step, row, column)           the step's operand there
+// The kernel says where the values lie through a `Places` object, such as PixelPlaces:
+//   int vector(column)             which vector of a pixel's channels it is
+//   uint4 load(step, row, column)  the step's operand there
 //   void store(tensor, values)
-// and, for `Repertoire::all`, `mask_index(row, column)` and `channels()`.
+// Beyond the common steps it needs `load_mask` and `store_mask`, and for an epilogue's also `has`, `with_sampling`
+// and `add_sums`.
 #pragma once
 
 #include "kernels/layers/function.cuh"
 #include "kernels/layers/gradient_lanes.cuh"
 #include "kernels/steps/steps.h"
+#include "kernels/tile/access.cuh"
 
 namespace cnnbench::kernels {
-
-// The steps that a kernel is compiled for: those that are `is_fusable`, or all.
-enum class Repertoire { fused, all };
 
 template <class T, int Rows, int Columns>
 struct Values {
@@ -103,18 +102,26 @@ __device__ __forceinline__ void apply_affine(const layers::Affine& affine, Value
   }
 }
 
+// Returns false, and does nothing, for any other function.
+template <class T, int Rows, int Columns>
+__device__ __forceinline__ bool apply_common_activation(Function function, float alpha, float beta,
+                                                        Values<T, Rows, Columns>& values) {
+  return with_common_function(function, [&](auto tag) {
+    values.zip(values, [&](float& x, float) {
+      x = evaluate<decltype(tag)::value, float, sizeof(T) == 2>(x, alpha, beta).value;
+    });
+  });
+}
+
 template <class T, int Rows, int Columns>
 __device__ __forceinline__ void apply_activation(Function function, float alpha, float beta,
                                                  Values<T, Rows, Columns>& values) {
-  const auto of = [=](auto tag, float x) {
-    return evaluate<decltype(tag)::value, float, sizeof(T) == 2>(x, alpha, beta).value;
-  };
-  if (with_common_function(function,
-                           [&](auto tag) { values.zip(values, [&](float& x, float) { x = of(tag, x); }); })) {
-    return;
-  }
-  values.zip_in_a_loop(
-      values, [&](float& x, float) { with_rare_function(function, [&](auto tag) { x = of(tag, x); }); });
+  if (apply_common_activation(function, alpha, beta, values)) return;
+  values.zip_in_a_loop(values, [&](float& x, float) {
+    with_rare_function(function, [&](auto tag) {
+      x = evaluate<decltype(tag)::value, float, sizeof(T) == 2>(x, alpha, beta).value;
+    });
+  });
 }
 
 template <class T, int Rows, int Columns, class Places>
@@ -154,20 +161,98 @@ __device__ __forceinline__ void add_or_multiply(const ElementwiseStep& step, Val
   }
 }
 
-// The steps that only a pass of its own takes, and that have an operand.
+// Calls `use(first row, column, operand's vectors)` for two rows at a time, column by column. The loads for
+// the next call are under way meanwhile.
+template <int Rows, int Columns, class Places, class Use>
+__device__ __forceinline__ void stream_operand(const ElementwiseStep& step, const Places& places,
+                                               const Use& use) {
+  constexpr int at_once = Rows % 2 == 0 ? 2 : 1;
+  uint4 next[at_once];
+  const auto load = [&](int first) {
+#pragma unroll
+    for (int i = 0; i < at_once; ++i) next[i] = places.load(step, first % Rows + i, first / Rows);
+  };
+  load(0);
+#pragma unroll
+  for (int first = 0; first < Rows * Columns; first += at_once) {
+    const auto own = bits_as<Array<uint4, at_once>>(next);
+    if (first + at_once < Rows * Columns) load(first + at_once);
+    use(first % Rows, first / Rows, own.at);
+  }
+}
+
+template <class T, int Rows, int Columns, class Places>
+__device__ __forceinline__ void apply_slope(const ElementwiseStep& step, Values<T, Rows, Columns>& values,
+                                            const Places& places) {
+  stream_operand<Rows, Columns>(step, places, [&](int first, int column, const auto& vectors) {
+    constexpr int count = sizeof(vectors) / sizeof(uint4);
+    Values<T, count, 1> inputs;
+    inputs.for_each([&](int row, int, auto& vector) { vector = layers::unpack<T>(vectors[row]); });
+    if (step.affine.exists()) {
+      const layers::AffineLanes<T> map(step.affine, places.vector(column));
+      inputs.for_each([&](int, int, auto& vector) { vector = map(vector); });
+    }
+    with_common_function(step.function, [&](auto tag) {
+      inputs.zip(inputs, [&](float& x, float) {
+        x = layers::evaluate<T, decltype(tag)::value>(x, step.alpha, step.beta).slope;
+      });
+    });
+    inputs.for_each(
+        [&](int row, int, const auto& slopes) { layers::multiply_by(values.at[first + row][column], slopes); });
+  });
+}
+
+template <class T, int Rows, int Columns, class Places>
+__device__ __forceinline__ void add_up(const ElementwiseStep& step, const Values<T, Rows, Columns>& values,
+                                       const Places& places) {
+  layers::Floats<T> sums;
+  layers::Floats<T> moments;
+  // The sums must be of what later kernels will read. A row that is nowhere may hold anything.
+  const auto stored = [&](int row, int column) {
+    return layers::unpack<T>(places.has(row, column) ? layers::pack<T>(values.at[row][column]) : uint4{});
+  };
+  const auto add = [&](int row, int column, const layers::Floats<T>& own, const layers::Floats<T>& factors) {
+#pragma unroll
+    for (int i = 0; i < layers::lanes<T>; ++i) {
+      sums.at[i] = row == 0 ? own.at[i] : sums.at[i] + own.at[i];
+      moments.at[i] = row == 0 ? own.at[i] * factors.at[i] : fmaf(own.at[i], factors.at[i], moments.at[i]);
+    }
+    if (row == Rows - 1) places.add_sums(column, sums, moments);
+  };
+  if (step.operand.data == nullptr) {
+#pragma unroll
+    for (int i = 0; i < Rows * Columns; ++i) {
+      const layers::Floats<T> own = stored(i % Rows, i / Rows);
+      add(i % Rows, i / Rows, own, own);
+    }
+    return;
+  }
+  stream_operand<Rows, Columns>(step, places, [&](int first, int column, const auto& vectors) {
+    const auto means = reinterpret_cast<const layers::Floats<T>*>(step.affine.shift)[places.vector(column)];
+#pragma unroll
+    for (int row = 0; row < static_cast<int>(sizeof(vectors) / sizeof(uint4)); ++row) {
+      layers::Floats<T> distances = layers::unpack<T>(vectors[row]);
+#pragma unroll
+      for (int i = 0; i < layers::lanes<T>; ++i) distances.at[i] -= means.at[i];
+      add(first + row, column, stored(first + row, column), distances);
+    }
+  });
+}
+
+template <class T, int Rows, int Columns, class Places>
+__device__ __forceinline__ void apply_mask(const ElementwiseStep& step, Values<T, Rows, Columns>& values,
+                                           const Places& places) {
+  unsigned passed[Rows][Columns];
+  values.for_each([&](int row, int column, auto&) { passed[row][column] = places.load_mask(step.mask, row, column); });
+  values.for_each([&](int row, int column, auto& vector) { vector = layers::masked(vector, passed[row][column]); });
+}
+
+// The steps with an operand that have no shorter form.
 template <class T, int Rows, int Columns, class Places>
 __device__ __forceinline__ void apply_with_operand(const ElementwiseStep& step,
                                                    Values<T, Rows, Columns>& values,
                                                    Values<T, Rows, Columns> operand, const Places& places) {
-  if (step.kind == StepKind::norm_gradient) {
-    values.for_each([&](int row, int column, auto& vector) {
-      const layers::NormGradientLanes<T> norm(step.affine.scale, places.channels(), places.vector(column));
-      vector = norm(vector, operand.at[row][column]);
-    });
-    return;
-  }
-  if (step.affine.scale != nullptr || step.affine.shift != nullptr)
-    apply_affine(step.affine, operand, places);
+  if (step.affine.exists()) apply_affine(step.affine, operand, places);
   const float alpha = step.alpha;
   const float beta = step.beta;
   const float factor = step.factor;
@@ -194,54 +279,60 @@ __device__ __forceinline__ void apply_with_operand(const ElementwiseStep& step,
   }
 }
 
-template <class T, int Rows, int Columns, class Places>
-__device__ __forceinline__ void apply_fusable(const ElementwiseStep& step, Values<T, Rows, Columns>& values,
-                                              const Places& places) {
+// `kept` is for a pass alone.
+template <Repertoire Kinds, class T, int Rows, int Columns, class Places>
+__device__ __forceinline__ void apply_step(const ElementwiseStep& step, Values<T, Rows, Columns>& values,
+                                           const Places& places,
+                                           [[maybe_unused]] Values<T, Rows, Columns>* kept = nullptr) {
   if (step.kind == StepKind::activation) {
+    if constexpr (Kinds != Repertoire::common) {
+      if (step.mask != nullptr) {
+        return values.for_each([&](int row, int column, auto& vector) {
+          places.store_mask(step.mask, row, column, layers::clamp_lanes(vector, step.function));
+        });
+      }
+    }
     apply_activation(step.function, step.alpha, step.beta, values);
   } else if (step.kind == StepKind::store) {
     places.store(step.operand, values);
   } else if (step.kind == StepKind::affine) {
     apply_affine(step.affine, values, places);
-  } else {
+  } else if constexpr (Kinds == Repertoire::common) {
     add_or_multiply(step, values, places);
+  } else if constexpr (Kinds == Repertoire::prologue) {
+    if (!step.affine.exists()) return add_or_multiply(step, values, places);
+    stream_operand<Rows, Columns>(step, places, [&](int first, int column, const auto& vectors) {
+      const layers::AffineLanes<T> map(step.affine, places.vector(column));
+#pragma unroll
+      for (int row = 0; row < static_cast<int>(sizeof(vectors) / sizeof(uint4)); ++row)
+        layers::add_to(values.at[first + row][column], map(layers::unpack<T>(vectors[row])));
+    });
+  } else if constexpr (Kinds == Repertoire::epilogue) {
+    if (step.kind == StepKind::binary) {
+      places.with_sampling(step.sampling, [&](const auto& sampled) { add_or_multiply(step, values, sampled); });
+    } else if (step.kind == StepKind::sums) {
+      add_up(step, values, places);
+    } else if (step.kind == StepKind::mask) {
+      apply_mask(step, values, places);
+    } else if constexpr (has_room_for_slopes(Rows * Columns * layers::lanes<T>)) {
+      apply_slope(step, values, places);
+    }
+  } else if (step.kind == StepKind::mask) {
+    apply_mask(step, values, places);
+  } else if (step.kind == StepKind::keep) {
+    *kept = values;
+  } else {
+    apply_with_operand(step, values,
+                       step.operand.data != nullptr ? load_operand<T, Rows, Columns>(step, places) : *kept, places);
   }
 }
 
 template <Repertoire Kinds, class T, int Rows, int Columns, int Most, class Places>
 __device__ __forceinline__ void apply_steps(const StepList<Most>& steps, Values<T, Rows, Columns>& values,
                                             const Places& places) {
-  [[maybe_unused]] Values<T, Rows, Columns> kept{};
+  Values<T, Rows, Columns> kept{};
 #pragma unroll 1
-  for (int index = 0; index < steps.count; ++index) {
-    const ElementwiseStep& step = steps.at[index];
-    if constexpr (Kinds == Repertoire::fused) {
-      apply_fusable(step, values, places);
-    } else if (step.kind == StepKind::activation && step.mask == nullptr) {
-      apply_activation(step.function, step.alpha, step.beta, values);
-    } else if (step.kind == StepKind::affine) {
-      apply_affine(step.affine, values, places);
-    } else if (step.kind == StepKind::store) {
-      places.store(step.operand, values);
-    } else if (step.kind == StepKind::activation) {
-      values.for_each([&](int row, int column, auto& vector) {
-        const std::uint8_t passed = step.function == Function::relu
-                                        ? layers::clamp_lanes<T, Function::relu>(vector)
-                                        : layers::clamp_lanes<T, Function::relu6>(vector);
-        if (places.has(row)) step.mask[places.mask_index(row, column)] = passed;
-      });
-    } else if (step.kind == StepKind::mask) {
-      values.for_each([&](int row, int column, auto& vector) {
-        vector = layers::masked(vector, step.mask[places.mask_index(row, column)]);
-      });
-    } else if (step.kind == StepKind::keep) {
-      kept = values;
-    } else {
-      apply_with_operand(step, values,
-                         step.operand.data != nullptr ? load_operand<T, Rows, Columns>(step, places) : kept,
-                         places);
-    }
-  }
+  for (int index = 0; index < steps.count; ++index) apply_step<Kinds>(steps.at[index], values, places, &kept);
 }
 
 }  // namespace cnnbench::kernels

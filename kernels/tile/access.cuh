@@ -63,7 +63,7 @@ __device__ __forceinline__ void store(void* address, const T& value) {
     static_cast<Word<sizeof(T)>*>(address)[i] = words[i];
 }
 
-// A vector of global memory, or zeros. For these three the compiler would branch round the address's
+// A vector of global memory, or zeros. For these five the compiler would branch round the address's
 // arithmetic, and a few warps cannot hide a branch for every vector.
 __device__ __forceinline__ uint4 load_if(const void* address, bool exists) {
   uint4 vector{};
@@ -98,6 +98,27 @@ __device__ __forceinline__ void store_if(uint4* address, const uint4& vector, bo
       "r"(vector.y), "r"(vector.z), "r"(vector.w), "l"(address), "r"(int{exists}));
 #else
   if (exists) *address = vector;
+#endif
+}
+
+__device__ __forceinline__ unsigned load_byte_if(const std::uint8_t* address, bool exists) {
+  unsigned value = 0;
+#ifdef __CUDA_ARCH__
+  asm volatile("{\n.reg .pred exists;\nsetp.ne.b32 exists, %2, 0;\n@exists ld.global.u8 %0, [%1];\n}"
+               : "+r"(value)
+               : "l"(address), "r"(int{exists}));
+#else
+  if (exists) value = *address;
+#endif
+  return value;
+}
+
+__device__ __forceinline__ void store_byte_if(std::uint8_t* address, unsigned value, bool exists) {
+#ifdef __CUDA_ARCH__
+  asm volatile("{\n.reg .pred exists;\nsetp.ne.b32 exists, %2, 0;\n@exists st.global.u8 [%1], %0;\n}" ::"r"(value),
+               "l"(address), "r"(int{exists}));
+#else
+  if (exists) *address = static_cast<std::uint8_t>(value);
 #endif
 }
 
@@ -148,6 +169,13 @@ __device__ __forceinline__ void prefetch([[maybe_unused]] const void* address, [
     prefetch_line(static_cast<const char*>(address) + offset);
   }
 #endif
+}
+
+// The same for one of several blocks that share the work.
+__device__ __forceinline__ void prefetch_share(const void* address, unsigned bytes, unsigned block, unsigned blocks) {
+  const unsigned share = (bytes / blocks | 127U) + 1;
+  const unsigned start = min(block * share, bytes);
+  prefetch(static_cast<const char*>(address) + start, min(share, bytes - start));
 }
 
 }  // namespace cnnbench::kernels

@@ -49,12 +49,14 @@ void launch_early(void (*kernel)(Parameters...), dim3 grid, dim3 block, std::siz
                   cudaStream_t stream, const Arguments&... arguments) {
   // A graph can hold such a launch from CUDA 12.3 on.
 #if !defined(CNNBENCH_EMULATOR) && CUDART_VERSION >= 12030
-  int driver = 0;
-  CNNBENCH_CUDA(cudaDriverGetVersion(&driver));
-  cudaFuncAttributes compiled{};
-  CNNBENCH_CUDA(cudaFuncGetAttributes(&compiled, kernel));
-  if (EarlyLaunches::are_wanted() && driver >= 12030 && compiled.ptxVersion >= hopper &&
-      grid.x * grid.y * grid.z > 0) {
+  const auto can_start_early = [&] {
+    int driver = 0;
+    CNNBENCH_CUDA(cudaDriverGetVersion(&driver));
+    cudaFuncAttributes compiled{};
+    CNNBENCH_CUDA(cudaFuncGetAttributes(&compiled, kernel));
+    return driver >= 12030 && compiled.ptxVersion >= hopper;
+  };
+  if (EarlyLaunches::are_wanted() && grid.x * grid.y * grid.z > 0 && can_start_early()) {
     if (shared_bytes > 0) shared_bytes = std::max(shared_bytes, bytes_that_spread(grid.x * grid.y * grid.z));
     allow_shared_bytes(reinterpret_cast<const void*>(kernel), shared_bytes);
     cudaLaunchAttribute early{};

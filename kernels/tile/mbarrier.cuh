@@ -63,6 +63,18 @@ struct Mbarrier {
 #endif
 };
 
+// A place in a ring of slots, with the parity of the lap.
+struct Turn {
+  unsigned index = 0;
+  unsigned parity = 0;
+
+  __device__ __forceinline__ void advance(unsigned length) {
+    const bool wraps = ++index == length;
+    index = wraps ? 0 : index;
+    parity ^= wraps;
+  }
+};
+
 // For whole warps. Barrier 0 is that of __syncthreads.
 __device__ __forceinline__ void named_barrier(unsigned name, unsigned threads) {
 #ifdef CNNBENCH_EMULATOR

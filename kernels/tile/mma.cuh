@@ -29,6 +29,11 @@ __device__ __forceinline__ unsigned rounded_for_tf32(unsigned bits) {
 #endif
 }
 
+__device__ __forceinline__ uint4 rounded_for_tf32(const uint4& words) {
+  return make_uint4(rounded_for_tf32(words.x), rounded_for_tf32(words.y), rounded_for_tf32(words.z),
+                    rounded_for_tf32(words.w));
+}
+
 // One slice of 16-bit values: m16n8k8, from Turing on, and in bf16 from Ampere on.
 template <class T>
 __device__ __forceinline__ void mma_one_slice([[maybe_unused]] Accumulators& sums,

@@ -95,6 +95,14 @@ __device__ __forceinline__ void cp_async_wait() {
 #endif
 }
 
+// For the oldest stage of a pipeline that has a group for each, and starts the next only afterwards.
+__device__ __forceinline__ void cp_async_wait_for_stage(int pipeline) {
+  if (pipeline == 2) cp_async_wait<0>();
+  if (pipeline == 3) cp_async_wait<1>();
+  if (pipeline == 4) cp_async_wait<2>();
+  cp_async_wait<3>();
+}
+
 // Loads four matrices of eight 16-byte rows, from Turing on. Lane 8 * m + r names row r of matrix m. Each
 // lane gets the word of each matrix, or of its 16-bit transpose, that an MMA wants of it.
 template <bool Transposed = false>

@@ -7,16 +7,19 @@
 #include <stdexcept>
 
 #include "kernels/tile/mbarrier.cuh"
+#include "kernels/tile/mma.cuh"
 
 namespace cnnbench::kernels {
 
-// Of 16-bit values. The axes are channels, columns, rows and images.
+// The axes are channels, columns, rows and images.
 struct TensorBoxes {
   const void* data;
   std::uint64_t extents[4];
   std::uint64_t byte_strides[3];  // of all but the first axis
   unsigned box[4];                // its channels take 32, 64 or 128 bytes
   unsigned steps[4];              // a copy takes one in so many of a box's places
+  unsigned value_bytes = 2;
+  bool rounds_to_tf32 = false;  // as it copies, since tensor cores would cut the low bits off
 };
 
 // Rows of 32, 64 or 128 bytes are swizzled, so that the same vector of eight rows lies in eight different
@@ -35,16 +38,18 @@ inline TensorMap tensor_map(const TensorBoxes& boxes) {
         cudaGetDriverEntryPointByVersion("cuTensorMapEncodeTiled", &function, 12000, cudaEnableDefault));
     return reinterpret_cast<decltype(&cuTensorMapEncodeTiled)>(function);
   }();
-  const unsigned row_bytes = 2 * boxes.box[0];
+  const unsigned row_bytes = boxes.value_bytes * boxes.box[0];
   // The L2 cache reads ahead, unless that would bring channels that are no part of a view.
-  const bool is_dense = boxes.byte_strides[0] == 2 * boxes.extents[0] && boxes.steps[1] == 1;
+  const bool is_dense = boxes.byte_strides[0] == boxes.value_bytes * boxes.extents[0] && boxes.steps[1] == 1;
+  constexpr CUtensorMapDataType by_size[] = {CU_TENSOR_MAP_DATA_TYPE_UINT8, CU_TENSOR_MAP_DATA_TYPE_UINT16,
+                                             CU_TENSOR_MAP_DATA_TYPE_UINT32};
   TensorMap map;
   if (encode == nullptr ||
-      encode(&map, CU_TENSOR_MAP_DATA_TYPE_UINT16, 4, const_cast<void*>(boxes.data), boxes.extents,
+      encode(&map, boxes.rounds_to_tf32 ? CU_TENSOR_MAP_DATA_TYPE_TFLOAT32 : by_size[boxes.value_bytes / 2], 4, const_cast<void*>(boxes.data), boxes.extents,
              boxes.byte_strides, boxes.box, boxes.steps, CU_TENSOR_MAP_INTERLEAVE_NONE,
              row_bytes == 32 ? CU_TENSOR_MAP_SWIZZLE_32B
                              : (row_bytes == 64 ? CU_TENSOR_MAP_SWIZZLE_64B : CU_TENSOR_MAP_SWIZZLE_128B),
-             is_dense || boxes.extents[0] >= 64 ? CU_TENSOR_MAP_L2_PROMOTION_L2_128B
+             is_dense || boxes.value_bytes * boxes.extents[0] >= 128 ? CU_TENSOR_MAP_L2_PROMOTION_L2_128B
                                                 : CU_TENSOR_MAP_L2_PROMOTION_NONE,
              CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE) != CUDA_SUCCESS) {
     throw std::runtime_error("the driver refused a tensor map");
@@ -70,22 +75,25 @@ __device__ __forceinline__ void copy_box([[maybe_unused]] SharedAddress to,
                                          [[maybe_unused]] int x, [[maybe_unused]] int y,
                                          [[maybe_unused]] int image, [[maybe_unused]] Mbarrier barrier) {
 #ifdef CNNBENCH_EMULATOR
-  if (to.address % 128 != 0 || channel % 8 != 0 || *std::max_element(map.box, map.box + 4) > 256)
+  const unsigned lanes = 16 / map.value_bytes;
+  if (to.address % 128 != 0 || channel % lanes != 0 || *std::max_element(map.box, map.box + 4) > 256)
     throw std::logic_error("a box that TMA would refuse");
   unsigned bytes = 0;
   for (unsigned n = 0; n < map.box[3]; ++n) {
     for (unsigned down = 0; down < map.box[2]; down += map.steps[2]) {
       for (unsigned across = 0; across < map.box[1]; across += map.steps[1]) {
-        for (unsigned c = 0; c < map.box[0]; c += 8, bytes += 16) {
+        for (unsigned c = 0; c < map.box[0]; c += lanes, bytes += 16) {
           const unsigned at[] = {channel + c, x + across, y + down, image + n};
           bool exists = true;
           std::uint64_t offset = 0;
           for (int axis = 0; axis < 4; ++axis) {
             exists = exists && at[axis] < map.extents[axis];
-            offset += at[axis] * (axis == 0 ? 2 : map.byte_strides[axis - 1]);
+            offset += at[axis] * (axis == 0 ? map.value_bytes : map.byte_strides[axis - 1]);
           }
-          *swizzled(to + bytes, 2 * map.box[0]) =
-              exists ? static_cast<const uint4*>(map.data)[offset / 16] : uint4{};
+          auto words = exists ? load_shared<Array<unsigned, 4>>(static_cast<const char*>(map.data) + offset)
+                              : Array<unsigned, 4>{};
+          for (unsigned& word : words.at) word = map.rounds_to_tf32 ? rounded_for_tf32(word) : word;
+          *swizzled(to + bytes, map.value_bytes * map.box[0]) = bits_as<uint4>(words);
         }
       }
     }

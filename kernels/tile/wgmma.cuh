@@ -29,19 +29,32 @@ struct MatrixDescriptor {
     return {slice_bytes << 12U | (first.address & 0x3FFFFU) >> 4U, 8};
   }
 
+  // For an operand that is transposed: each of TMA's rows holds some of its rows for one value of K, and the
+  // next so many lie `next_bytes` further on. K then comes in blocks of eight.
+  __device__ __forceinline__ static MatrixDescriptor of_transposed(SharedAddress first, unsigned row_bytes,
+                                                                   unsigned next_bytes, unsigned block_stride) {
+    return of_swizzled(first, row_bytes, block_stride) + (next_bytes << 12U);
+  }
+
   __device__ __forceinline__ MatrixDescriptor operator+(unsigned vectors) const {
     return {low + vectors, high};
   }
 
 #ifdef CNNBENCH_EMULATOR
-  template <class T>
-  [[nodiscard]] Array<float, 16> row(unsigned index) const {
+  template <class T, bool Transposed>
+  [[nodiscard]] Array<float, 32 / sizeof(T)> row(unsigned index) const {
     const unsigned row_bytes = high >> 30U == 0 ? 16 : 256 >> (high >> 30U);
-    const SharedAddress first{((low & 0x3FFFU) + index / 8 * (high & 0x3FFFU)) * 16 + index % 8 * row_bytes};
-    Array<float, 16> values;
-    for (unsigned k = 0; k < 16; ++k)
-      values[k] = (swizzled(first + k / 8 * (row_bytes == 16 ? low >> 16U : 1) * 16, row_bytes) + k % 8 * 2)
-                      .template as<T>();
+    const unsigned block_stride = (high & 0x3FFFU) * 16;
+    const unsigned leading = (low >> 16U) * 16;
+    Array<float, 32 / sizeof(T)> values;
+    for (unsigned k = 0; k < 32 / sizeof(T); ++k) {
+      const unsigned along = (Transposed ? index : k) * sizeof(T);
+      const unsigned across = Transposed ? k : index;
+      const SharedAddress plain{(low & 0x3FFFU) * 16 + across / 8 * block_stride + across % 8 * row_bytes +
+                                along / row_bytes * leading + along % row_bytes};
+      values[k] = swizzled(plain, row_bytes).template as<T>();
+      if (sizeof(T) == 4) values[k] = __uint_as_float(__float_as_uint(values[k]) & ~0x1FFFU);
+    }
     return values;
   }
 #endif
@@ -54,10 +67,26 @@ __device__ __forceinline__ void wgmma_fence() {
 __device__ __forceinline__ void wgmma_commit() {
   CNNBENCH_ON_HOPPER(asm volatile("wgmma.commit_group.sync.aligned;" ::: "memory"));
 }
+// For all the groups that were committed, but the latest `Pending`.
+template <int Pending = 0>
 __device__ __forceinline__ void wgmma_wait() {
-  CNNBENCH_ON_HOPPER(asm volatile("wgmma.wait_group.sync.aligned 0;" ::: "memory"));
+  CNNBENCH_ON_HOPPER(asm volatile("wgmma.wait_group.sync.aligned %0;" ::"n"(Pending) : "memory"));
 #ifdef CNNBENCH_EMULATOR
   __syncwarp();
+#endif
+}
+
+// The warps of a warpgroup give up registers, or wait to get those that others gave up.
+template <int Registers>
+__device__ __forceinline__ void shrink_registers() {
+#if defined(CNNBENCH_WGMMA) && defined(__CUDA_ARCH__)
+  asm volatile("setmaxnreg.dec.sync.aligned.u32 %0;" ::"n"(Registers));
+#endif
+}
+template <int Registers>
+__device__ __forceinline__ void grow_registers() {
+#if defined(CNNBENCH_WGMMA) && defined(__CUDA_ARCH__)
+  asm volatile("setmaxnreg.inc.sync.aligned.u32 %0;" ::"n"(Registers));
 #endif
 }
 
@@ -80,37 +109,51 @@ __device__ __forceinline__ void pin([[maybe_unused]] Accumulators (&sums)[Fragme
 #define CNNBENCH_N64 CNNBENCH_N32 ",%16,%17,%18,%19,%20,%21,%22,%23,%24,%25,%26,%27,%28,%29,%30,%31"
 #define CNNBENCH_N96 CNNBENCH_N64 ",%32,%33,%34,%35,%36,%37,%38,%39,%40,%41,%42,%43,%44,%45,%46,%47"
 #define CNNBENCH_N128 CNNBENCH_N96 ",%48,%49,%50,%51,%52,%53,%54,%55,%56,%57,%58,%59,%60,%61,%62,%63"
-#define CNNBENCH_WGMMA_OF(n, types, descriptors, ...)                                                     \
+#define CNNBENCH_N192 CNNBENCH_N128 ",%64,%65,%66,%67,%68,%69,%70,%71,%72,%73,%74,%75,%76,%77,%78,%79" \
+  ",%80,%81,%82,%83,%84,%85,%86,%87,%88,%89,%90,%91,%92,%93,%94,%95"
+#define CNNBENCH_N256 CNNBENCH_N192 ",%96,%97,%98,%99,%100,%101,%102,%103,%104,%105,%106,%107,%108,%109,%110,%111" \
+  ",%112,%113,%114,%115,%116,%117,%118,%119,%120,%121,%122,%123,%124,%125,%126,%127"
+#define CNNBENCH_16_PRODUCTS(i) CNNBENCH_8_PRODUCTS(i), CNNBENCH_8_PRODUCTS(i + 8)
+#define CNNBENCH_WGMMA_OF(n, types, options, descriptors, ...)                                            \
   if constexpr (8 * Products == n)                                                                        \
-    asm volatile("wgmma.mma_async.sync.aligned.m64n" #n "k16.f32." types " {" CNNBENCH_N##n "}, "         \
-                 descriptors ", 1, 1, 1, 0, 0;" : __VA_ARGS__ : "l"(bits_as<std::uint64_t>(a)), "l"(bits_as<std::uint64_t>(b)));
-#define CNNBENCH_WGMMAS_OF(types)                                                                         \
-  CNNBENCH_WGMMA_OF(16, types, "%8, %9", CNNBENCH_2_PRODUCTS(0))                                          \
-  CNNBENCH_WGMMA_OF(32, types, "%16, %17", CNNBENCH_4_PRODUCTS(0))                                        \
-  CNNBENCH_WGMMA_OF(64, types, "%32, %33", CNNBENCH_8_PRODUCTS(0))                                        \
-  CNNBENCH_WGMMA_OF(96, types, "%48, %49", CNNBENCH_8_PRODUCTS(0), CNNBENCH_4_PRODUCTS(8))                \
-  CNNBENCH_WGMMA_OF(128, types, "%64, %65", CNNBENCH_8_PRODUCTS(0), CNNBENCH_8_PRODUCTS(8))
+    asm volatile("wgmma.mma_async.sync.aligned.m64n" #n types " {" CNNBENCH_N##n "}, " descriptors options \
+                 : __VA_ARGS__ : "l"(bits_as<std::uint64_t>(a)), "l"(bits_as<std::uint64_t>(b)));
+#define CNNBENCH_WGMMAS_OF(types, options)                                                                \
+  CNNBENCH_WGMMA_OF(16, types, options, "%8, %9", CNNBENCH_2_PRODUCTS(0))                                 \
+  CNNBENCH_WGMMA_OF(32, types, options, "%16, %17", CNNBENCH_4_PRODUCTS(0))                               \
+  CNNBENCH_WGMMA_OF(64, types, options, "%32, %33", CNNBENCH_8_PRODUCTS(0))                               \
+  CNNBENCH_WGMMA_OF(96, types, options, "%48, %49", CNNBENCH_8_PRODUCTS(0), CNNBENCH_4_PRODUCTS(8))       \
+  CNNBENCH_WGMMA_OF(128, types, options, "%64, %65", CNNBENCH_16_PRODUCTS(0))                             \
+  CNNBENCH_WGMMA_OF(192, types, options, "%96, %97", CNNBENCH_16_PRODUCTS(0), CNNBENCH_8_PRODUCTS(16))    \
+  CNNBENCH_WGMMA_OF(256, types, options, "%128, %129", CNNBENCH_16_PRODUCTS(0), CNNBENCH_16_PRODUCTS(16))
 // clang-format on
 
-// Over 16 values of K, in 16 bits.
-template <class T, int Products>
+// Over 32 bytes of K. T is float for tf32. Only 16-bit operands can be transposed, and then both are.
+template <class T, bool Transposed = false, int Products>
 __device__ __forceinline__ void wgmma([[maybe_unused]] Accumulators (&sums)[Products],
                                       [[maybe_unused]] MatrixDescriptor a,
                                       [[maybe_unused]] MatrixDescriptor b) {
-  static_assert(Products == 2 || (Products % 4 == 0 && Products <= 16));
+  static_assert(Products == 2 || Products % 8 == 0 || (Products % 4 == 0 && Products < 16));
 #if defined(CNNBENCH_EMULATOR)
+  constexpr int depth = 32 / sizeof(T);
   const unsigned upper = warp_index() % 4 * 16 + lane_group();
-  const Array<float, 16> rows[] = {a.row<T>(upper), a.row<T>(upper + 8)};
+  const Array<float, depth> rows[] = {a.row<T, Transposed>(upper), a.row<T, Transposed>(upper + 8)};
   for (int column = 0; column < 2 * Products; ++column) {
-    const Array<float, 16> terms = b.row<T>(column / 2 * 8 + 2 * group_member() + column % 2);
-    for (int k = 0; k < 32; ++k)
-      sums[column / 2][k / 16 * 2 + column % 2] += rows[k / 16][k % 16] * terms[k % 16];
+    const Array<float, depth> terms = b.row<T, Transposed>(column / 2 * 8 + 2 * group_member() + column % 2);
+    for (int k = 0; k < 2 * depth; ++k)
+      sums[column / 2][k / depth * 2 + column % 2] += rows[k / depth][k % depth] * terms[k % depth];
   }
 #elif defined(CNNBENCH_WGMMA) && defined(__CUDA_ARCH__)
-  if constexpr (std::is_same_v<T, __half>) {
-    CNNBENCH_WGMMAS_OF("f16.f16")
+  if constexpr (std::is_same_v<T, float>) {
+    CNNBENCH_WGMMAS_OF("k8.f32.tf32.tf32", ", 1, 1, 1;")
+  } else if constexpr (std::is_same_v<T, __half> && Transposed) {
+    CNNBENCH_WGMMAS_OF("k16.f32.f16.f16", ", 1, 1, 1, 1, 1;")
+  } else if constexpr (std::is_same_v<T, __half>) {
+    CNNBENCH_WGMMAS_OF("k16.f32.f16.f16", ", 1, 1, 1, 0, 0;")
+  } else if constexpr (Transposed) {
+    CNNBENCH_WGMMAS_OF("k16.f32.bf16.bf16", ", 1, 1, 1, 1, 1;")
   } else {
-    CNNBENCH_WGMMAS_OF("bf16.bf16")
+    CNNBENCH_WGMMAS_OF("k16.f32.bf16.bf16", ", 1, 1, 1, 0, 0;")
   }
 #endif
 }

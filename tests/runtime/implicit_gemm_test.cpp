@@ -19,8 +19,9 @@ class ImplicitGemm : public testing::TestWithParam<Precision> {
 
   // Returns how many launches were the general convolution's.
   static int expect_to_pass(const Workload& workload, unsigned seed) {
-    const NativeRun run(config_for(workload, GetParam(), {5, 3}), eager_timer(seed, {"implicit_gemm"}));
+    const NativeRun run(config_for(workload, GetParam(), {5, 3}), eager_timer(seed, {"implicit_gemm", "implicit_wgrad"}));
     EXPECT_THAT(run.check(), Passes()) << workload.name << ", seed " << seed;
+    EXPECT_EQ(run.launches("implicit_wgrad"), workload.task == Task::train ? 3 : 0) << seed;
     return run.launches("implicit_gemm");
   }
 };
@@ -58,7 +59,7 @@ TEST_P(ImplicitGemm, RandomWindowsAndGroupsPassTheCheck) {
     x = net.activation(net.batch_norm("norm", x), ops::Function::silu);
     const Workload trained{.name = "random window",
                            .network = net.finish({net.linear("fc", net.global_average_pool(x), 10)})};
-    EXPECT_GE(expect_to_pass(index % 3 == 2 ? trained : for_inference(trained), seed), 2) << seed;
+    EXPECT_GE(expect_to_pass(index % 3 != 0 ? trained : for_inference(trained), seed), 2) << seed;
   }
 }
 
@@ -80,6 +81,61 @@ TEST_P(ImplicitGemm, JoinsAndGatesCostNoPassOfTheirOwn) {
     EXPECT_THAT(run.check(), Passes()) << seed;
     EXPECT_EQ(run.launches("implicit_gemm"), 6);
     EXPECT_EQ(run.launches("elementwise"), 0);
+  }
+}
+
+ValueId normed(NetworkBuilder& net, const std::string& name, ValueId x, const ops::Convolution& layer) {
+  return net.batch_norm(name + ".norm", net.convolution(name, x, layer));
+}
+
+// Two of a ResNet's blocks, of which the second halves the image, and a layer that ends in GELU.
+Workload bottlenecks() {
+  NetworkBuilder net({3, 10, 9});
+  ValueId x = net.relu(normed(net, "stem", network_input, {72, models::padded(3)}));
+  for (const int stride : {1, 2}) {
+    const std::string name = "block" + std::to_string(stride);
+    ValueId y = net.relu(normed(net, name + ".narrow", x, {20}));
+    y = net.relu(normed(net, name + ".window", y, {24, models::padded(3, stride)}));
+    y = normed(net, name + ".widen", y, {72});
+    x = net.relu(net.add(y, stride == 1 ? x : normed(net, name + ".shortcut", x, {72, Window::square(1, 2)})));
+  }
+  x = net.activation(net.bias(net.convolution("smooth", x, {40})), ops::Function::gelu);
+  x = net.activation(normed(net, "last", x, {16, models::padded(3)}), ops::Function::silu);
+  return {.name = "bottlenecks", .network = net.finish({net.linear("fc", net.convolution("head", x, {8}), 10)})};
+}
+
+TEST_P(ImplicitGemm, BatchNormsCostNoPassOfTheirOwn) {
+  const Workload workload = bottlenecks();
+  for (unsigned seed = 0; seed < 4; ++seed) {
+    const NativeRun run(config_for(workload, GetParam(), {5, 3}), eager_timer(seed, {"implicit_gemm", "implicit_wgrad"}));
+    EXPECT_THAT(run.check(), Passes()) << seed;
+    EXPECT_EQ(run.launches("convolution"), 0);
+    EXPECT_EQ(run.launches("statistics"), 0);
+    // The stem has no data gradient to take its norm's last step, and a window with a stride cannot store its input.
+    EXPECT_EQ(run.launches("norm_gradient"), 1);
+    EXPECT_LE(run.launches("activate"), 3);
+    // One gradient is summed for two norms, the block's and its shortcut's. The other is the classifier's.
+    EXPECT_LE(run.launches("sum_gradient"), 2);
+  }
+}
+
+TEST(Winograd, AllThreePassesPassTheCheckWithAnyPaddingAndSteps) {
+  if (!can_run_native(Precision::fp32)) GTEST_SKIP() << "no GPU";
+  NetworkBuilder net({3, 11, 14});
+  ValueId x = net.relu(normed(net, "stem", network_input, {18}));
+  const ValueId y = net.relu(normed(net, "same", x, {70, models::padded(3)}));
+  x = net.relu(net.add(normed(net, "again", y, {18, models::padded(3)}), x));
+  x = net.activation(net.bias(net.convolution("valid", x, {16, Window::square(3)})), ops::Function::silu);
+  x = net.transposed_convolution("transposed", x, {20, Window::square(3)});
+  const Workload trained{.name = "windows", .network = net.finish({net.linear("fc", net.global_average_pool(x), 10)})};
+  for (const Workload& workload : {trained, for_inference(trained)}) {
+    for (unsigned seed = 0; seed < 2; ++seed) {
+      const NativeRun run(config_for(workload, Precision::fp32, {5, 3}), eager_timer(seed, {"winograd", "winograd_wgrad"}));
+      const bool trains = workload.task == Task::train;
+      EXPECT_EQ(run.launches("winograd"), trains ? 8 : 4);
+      EXPECT_EQ(run.launches("winograd_wgrad"), trains ? 4 : 0);
+      EXPECT_THAT(run.check(), Passes()) << workload.name << ", seed " << seed;
+    }
   }
 }
 

@@ -96,19 +96,9 @@ bool has_short_backward_pass(const Network& network, ValueId value) {
   return false;
 }
 
-// The check could not afford to recompute these, but for a convolution that keeps channels apart.
-void keep_for_the_check(GraphBuilder& builder, ValueId node, TensorId tensor) {
-  const Filtering plain = builder.layout().filtering(node);
-  const bool is_depthwise = plain.groups > 1 &&
-                            plain.groups == builder.network()[plain.from].shape.channels &&
-                            plain.groups == builder.network()[plain.to].shape.channels;
-  if (builder.trains() && !is_depthwise) builder.keep(tensor);
-}
-
 Backward lower_convolution(GraphBuilder& builder, ValueId node, bool transposed) {
   const ValueId input = builder.network()[node].inputs.front();
   const ConvolutionPasses passes(builder, node);
-  keep_for_the_check(builder, node, builder.value(input));
   const TensorId read = transposed ? builder.dense_input(node) : passes.padded(builder.value(input));
   // With a scale folded into its filters, what it writes is not the node's value.
   builder.define(node, transposed ? passes.y_to_x(read) : passes.x_to_y(read),
@@ -116,7 +106,6 @@ Backward lower_convolution(GraphBuilder& builder, ValueId node, bool transposed)
 
   return [=, &builder](Gradients& gradients) {
     const TensorId total = gradients.total(node);
-    keep_for_the_check(builder, node, total);
     const TensorId doutput = transposed ? passes.padded(total) : builder.dense(total);
     const auto data_gradient = [&] {
       if (!gradients.wanted(input)) return;

@@ -37,6 +37,8 @@ AffineState prepare_affine(GraphBuilder& builder, const AffineGroup& group) {
                               builder.variable(Space::statistics, norm.statistics[0]),
                               builder.variable(Space::statistics, norm.statistics[1]), state.mean, state.rstd,
                               state.affine});
+  builder.label(state.mean, *group.norm, Signal::mean);
+  builder.label(state.rstd, *group.norm, Signal::rstd);
   return state;
 }
 
@@ -55,6 +57,8 @@ op::ChannelSums emit_channel_sums(GraphBuilder& builder, const AffineGroup& grou
   if (group.norm) {
     sums.norm_area = static_cast<int>(builder.network()[group.input].shape.area());
     sums.dbias = builder.parameter_gradient(group.norm, 1);
+    builder.label(sums.dweight, *group.norm, Signal::dweight);
+    builder.label(sums.dbias, *group.norm, Signal::dbias);
     sums.coefficients =
         builder.array(std::int64_t{kernels::layers::dinput_arrays} * padded_channels(builder, group.input));
   }

@@ -111,7 +111,6 @@ Region Cover::needed_part(int region) const {
           std::ranges::any_of(readers_[output], [&](int reader) { return reader != region; });
       if (owner(*index) != region || !(is_read || graph_[output].kept)) continue;
       part.stored.push_back(output);
-      if (!is_read) part.only_kept.push_back(output);
       is_needed = true;
     }
     if (!is_needed) continue;

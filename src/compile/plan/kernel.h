@@ -21,7 +21,6 @@ namespace cnnbench::compile {
 struct Region {
   std::vector<int> operations;      // in order
   std::vector<TensorId> stored;     // of their outputs, those that have to reach memory
-  std::vector<TensorId> only_kept;  // of those, the ones that no other region reads
 
   bool operator==(const Region&) const = default;
 };
@@ -64,7 +63,6 @@ struct Binding {
   const kernels::Step* step = nullptr;
   const float* loss_scale = nullptr;
   void* outputs = nullptr;  // of all images, in inference
-  bool observed = false;    // the check is watching
 };
 
 class Match;

@@ -54,9 +54,6 @@ class Match {
 
   [[nodiscard]] bool makes(TensorId tensor) const;
   [[nodiscard]] bool stores(TensorId tensor) const { return std::ranges::count(region_.stored, tensor) > 0; }
-  [[nodiscard]] bool only_keeps(TensorId tensor) const {
-    return std::ranges::count(region_.only_kept, tensor) > 0;
-  }
 
   // Each gives null for a tensor that is absent.
   template <class T = void>

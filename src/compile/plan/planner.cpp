@@ -148,12 +148,12 @@ class Planner {
             cover_.insist_on(region, type);
           };
           const auto judge = [&]() -> std::optional<double> {
-            if (&cover_.kernel(region).type() != &type) return std::nullopt;
+            if (&cover_.kernel(region).type() != &type || cover_.has_cycle()) return std::nullopt;
             // Timing is spent only on what moves less, or runs the convolution in another way.
             const bool is_leaner = cover_.saving(traffic) > 0 || cover_.saving(launches) > 0;
             const bool is_another_way = &type != &present && &alternatives == &proposals.front();
             if (!is_leaner && !is_another_way) return 0;
-            if (cover_.has_cycle() || seconds(cover_.kernel(region)) >= Choice::never) return std::nullopt;
+            if (seconds(cover_.kernel(region)) >= Choice::never) return std::nullopt;
             const double saved_share =
                 std::clamp(cover_.saving(traffic) / std::max(traffic(cover_.kernel(region)), 1.0), 0.0, 1.0);
             return cover_.saving(seconds) +

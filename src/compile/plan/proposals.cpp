@@ -144,7 +144,7 @@ Proposals proposals_for(const Cover& cover, int convolution) {
                                          : std::nullopt;
   if (!partner) return proposals;
   const TensorId input = graph.as<op::Convolve>(*partner)->input;
-  const Options of_input = graph[input].kept ? Options{} : prologues(cover, input);
+  const Options of_input = prologues(cover, input);
   for (const Options* prologue : {&none, &before}) {
     for (const Options* shared : {&none, &of_input})
       proposals.push_back(combinations({*partner}, *prologue, *shared, after));

@@ -9,9 +9,10 @@
 
 namespace cnnbench::compile {
 
-// Weight gradients run on the side, as do short branches in inference.
-enum class Stream { side, exchange, main };
-inline constexpr int stream_count = 3;
+// Weight gradients run on the side, as do short branches in inference. In training, a kernel's weights are
+// packed beside the kernel before it.
+enum class Stream { side, exchange, packing, main };
+inline constexpr int stream_count = 4;
 
 struct Instruction {
   // A kernel may take three launches. The last two belong to no kernel: one sums a bucket of gradients over

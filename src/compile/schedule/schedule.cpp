@@ -90,18 +90,30 @@ class Scheduler {
     for (const TensorId tensor : tensors) instruction.uses.push_back({graph_[tensor].buffer, access});
   }
 
-  // What packs a kernel's weights reads all of its operands that the images share.
+  // In inference, what packs a kernel's weights may read any of its constants. In training it reads the
+  // weights alone.
   void emit_preparation(const PlannedKernel& planned, Instruction& run) {
     Instruction prepare{Part::prepare, run.kernel};
+    const TensorId weights = planned.kernel.anchor().as<op::Convolve>()->weights;
     for (const TensorId tensor : planned.kernel.needs().reads) {
-      const bool is_ready = graph_[tensor].constant || !graph_.layout.infers();
-      if (is_ready && graph_.type(tensor).image_stride == 0) use(prepare, {tensor}, Access::read);
+      if (tensor == weights || (graph_[tensor].constant && graph_.type(tensor).image_stride == 0))
+        use(prepare, {tensor}, Access::read);
     }
     for (const auto& [images, buffer] : planned.constants) {
       prepare.uses.push_back({buffer, Access::write});
       run.uses.push_back({buffer, Access::read});
     }
-    (graph_.layout.infers() ? program_.preparations : program_.instructions).push_back(prepare);
+    if (graph_.layout.infers()) return program_.preparations.push_back(prepare);
+    std::vector<Instruction>& all = program_.instructions;
+    const auto is_a_launch = [&](const Instruction& any) {
+      return any.stream == Stream::main && any.part == Part::run && program_.kernels[any.kernel].kernel.needs().launches;
+    };
+    // A stream joins a captured graph by waiting for an earlier launch.
+    const auto before = std::find_if(all.rbegin(), all.rend(), is_a_launch);
+    if (graph_[weights].producer >= 0 || before == all.rend() || std::none_of(before + 1, all.rend(), is_a_launch))
+      return all.push_back(prepare);
+    prepare.stream = Stream::packing;
+    all.insert(before.base() - 1, prepare);
   }
 
   void emit(const PlannedKernel& planned) {

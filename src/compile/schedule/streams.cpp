@@ -10,7 +10,7 @@ constexpr std::size_t most_running_on_the_side = 3;
 
 // An instruction of each stream, or -1.
 struct Frontier {
-  std::array<int, stream_count> latest{-1, -1, -1};
+  std::array<int, stream_count> latest{-1, -1, -1, -1};
 
   int& operator[](Stream stream) { return latest.at(static_cast<std::size_t>(stream)); }
   void include(const Frontier& other) {
@@ -55,7 +55,7 @@ void order_streams(Program& program) {
       needed[Stream::side] = on_the_side.back();
     for (const Use& use : uses) needed.include((use.writes() ? users : writers)[use.buffer]);
 
-    for (const Stream other : {Stream::side, Stream::exchange, Stream::main}) {
+    for (const Stream other : {Stream::side, Stream::exchange, Stream::packing, Stream::main}) {
       if (needed[other] <= progress.of(own)[other]) continue;
       instruction.waits.push_back(needed[other]);
       progress.wait(own, needed[other]);

@@ -26,10 +26,6 @@ bool has_a_value_for_each_channel(const Match& match, const Link& link) {
   return match.type(link.other).shape == Shape{match.type(link.from).shape.channels, 1, 1};
 }
 
-bool is_common(Function function) {
-  return kernels::with_common_function(function, [](auto /*tag*/) {});
-}
-
 // The region may work out an operand's affine map as it loads it.
 std::pair<TensorId, op::Affine> affine_operand(Match& match, TensorId operand) {
   const auto* before = match.take_producer<op::Step>(operand);
@@ -48,17 +44,25 @@ ElementwiseStep without_operand(Match& match, const Link& link) {
                        .sampling = step.sampling,
                        .affine = read_affine(match, step.affine)};
   constexpr std::array kinds{StepKind::store, StepKind::affine, StepKind::activation,   StepKind::binary,
-                             StepKind::mask,  StepKind::slope,  StepKind::norm_gradient};
+                             StepKind::mask,  StepKind::slope,  StepKind::binary};
   made.kind = kinds.at(static_cast<std::size_t>(step.does));
   made.mask = step.does == Does::mask ? const_cast<std::uint8_t*>(match.read<std::uint8_t>(step.mask))
                                       : match.write_if_stored<std::uint8_t>(step.mask);
   return made;
 }
 
+// Returns the affine map of the gradient, and leaves in `sum` the addition of the input's share.
+ElementwiseStep split_norm_gradient(const Match& match, const Link& link, ElementwiseStep& sum) {
+  const float* arrays = sum.affine.scale;
+  const std::ptrdiff_t channels = match.type(link.step->affine.scale).shape.channels / layers::dinput_arrays;
+  sum.affine = {arrays + channels};
+  return {.kind = StepKind::affine, .affine = {arrays, arrays + 2 * channels}};
+}
+
 void add_operand(Match& match, const Link& link, ElementwiseStep& made) {
   TensorId operand = link.other;
   const Shape& shape = match.type(link.step->output).shape;
-  if (made.kind != StepKind::norm_gradient && match.type(operand).shape.channels == shape.channels) {
+  if (link.step->does != Does::norm_gradient && match.type(operand).shape.channels == shape.channels) {
     const auto [source, affine] = affine_operand(match, operand);
     operand = source;
     made.affine = read_affine(match, affine);
@@ -95,6 +99,7 @@ std::vector<ElementwiseStep> step_list(Match& match, const Run& run) {
     }
     if (link->step->does != Does::copy) {
       ElementwiseStep made = without_operand(match, *link);
+      if (link->step->does == Does::norm_gradient) steps.push_back(split_norm_gradient(match, *link, made));
       if (link->other != no_tensor && link->other != kept) add_operand(match, *link, made);
       steps.push_back(made);
     }
@@ -141,7 +146,7 @@ TensorId Pattern::gate() {
 
 const op::Step* Pattern::activation() {
   const Link* link = step(Does::activation);
-  return link != nullptr && match_.require(is_common(link->step->function)) ? link->step : nullptr;
+  return link != nullptr && match_.require(kernels::is_common(link->step->function)) ? link->step : nullptr;
 }
 
 Function Pattern::clamp() {
@@ -260,7 +265,7 @@ GradientSteps gradient_steps(Match& match, Pattern& pattern, TensorId source) {
   } else if (const Link* slope = pattern.step(Does::slope)) {
     steps.slope = slope->step;
     std::tie(steps.input, steps.affine) = affine_operand(match, slope->other);
-    match.require(is_common(slope->step->function) && match.type(steps.input).shape == shape);
+    match.require(kernels::is_common(slope->step->function) && match.type(steps.input).shape == shape);
   }
   return steps;
 }

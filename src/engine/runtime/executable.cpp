@@ -31,8 +31,7 @@ std::byte* Executable::address(int buffer) const {
          found.offset;
 }
 
-void Executable::launch(const Instruction& instruction, const kernels::Step& step, cudaStream_t stream,
-                        bool observed) const {
+void Executable::launch(const Instruction& instruction, const kernels::Step& step, cudaStream_t stream) const {
   if (instruction.part == Part::update) return model_.enqueue_update();
   if (instruction.part == Part::exchange) {
     auto* gradients = static_cast<float*>(model_.data(compile::Space::gradients));
@@ -47,8 +46,7 @@ void Executable::launch(const Instruction& instruction, const kernels::Step& ste
                                  .scratch = [&](int index) { return address(planned.scratch.at(index)); },
                                  .step = &step,
                                  .loss_scale = model_.device_loss_scale(),
-                                 .outputs = destinations_.outputs,
-                                 .observed = observed};
+                                 .outputs = destinations_.outputs};
   const compile::Candidate candidate = planned.kernel.candidates(binding).at(variant.candidate);
   const auto constants = planned.constants.find(step.batch);
   const compile::Call call{stream, address(planned.workspace),

@@ -19,8 +19,7 @@ class Executable {
              gpu::MemoryLedger& ledger, cudaStream_t stream);
 
   // Leaves the instruction's waits to the caller.
-  void launch(const compile::Instruction& instruction, const kernels::Step& step, cudaStream_t stream,
-              bool observed = false) const;
+  void launch(const compile::Instruction& instruction, const kernels::Step& step, cudaStream_t stream) const;
   [[nodiscard]] std::byte* address(int buffer) const;
 
  private:

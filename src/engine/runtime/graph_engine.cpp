@@ -168,7 +168,7 @@ void GraphEngine::enqueue_step(const kernels::Step& step, Probe* probe) {
   for (int index = 0; index < std::ssize(program().instructions); ++index) {
     const Instruction& instruction = program().instructions[index];
     enqueue_waits(instruction);
-    executable_.launch(instruction, step, stream_of(instruction), probe != nullptr);
+    executable_.launch(instruction, step, stream_of(instruction));
     if (probe != nullptr && step.batch > 0) show(instruction, *probe);
     if (const auto event = finished_.find(index); event != finished_.end())
       event->second.record(stream_of(instruction));
@@ -188,6 +188,7 @@ void GraphEngine::enqueue_waits(const Instruction& instruction) const {
 
 cudaStream_t GraphEngine::stream_of(const Instruction& instruction) const {
   if (instruction.stream == compile::Stream::main) return stream().get();
+  if (instruction.stream == compile::Stream::packing) return packing_stream_.get();
   return (instruction.stream == compile::Stream::side ? side_stream_ : exchange_stream_).get();
 }
 
@@ -195,7 +196,8 @@ void GraphEngine::show(const Instruction& instruction, Probe& probe) const {
   if (!instruction.shows.empty()) CNNBENCH_CUDA(cudaStreamSynchronize(stream_of(instruction)));
   for (const auto& [shown, label] : instruction.shows) {
     const compile::Tensor& tensor = (*program().graph)[shown];
-    const float scale = label.signal == Signal::gradient ? 1 / model_.loss_scale().scale : 1;
+    const bool is_scaled = label.signal == Signal::gradient || label.signal == Signal::dweight || label.signal == Signal::dbias;
+    const float scale = is_scaled ? 1 / model_.loss_scale().scale : 1;
     probe.show(label.value, label.signal, reader_of(executable_.address(tensor.buffer), tensor, scale));
   }
 }

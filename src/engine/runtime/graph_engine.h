@@ -51,6 +51,7 @@ class GraphEngine final : public DeviceEngine {
   compile::CompiledStep compiled_;
   Executable executable_;
   gpu::Stream side_stream_;
+  gpu::Stream packing_stream_{gpu::Stream::Priority::high};
   gpu::Stream exchange_stream_{gpu::Stream::Priority::high};
   std::map<int, gpu::Event> finished_;  // for each instruction that another waits for
 };

@@ -12,7 +12,7 @@ double seconds_of_each(cudaStream_t stream, const std::function<void()>& enqueue
   constexpr double measured_seconds = 600e-6;
   enqueue();  // loads its kernels
   const double rough = seconds_of(stream, enqueue);
-  if (rough > 1.5 * to_beat + call_seconds) return rough;
+  if (rough > 1.1 * to_beat + call_seconds) return rough;
 
   // A graph leaves out the host's time for the call, and proves that the work can be captured.
   const int repeats = static_cast<int>(std::clamp(measured_seconds / rough, 1.0, 12.0));

@@ -53,7 +53,7 @@ void depthwise_forward(Match& match, const NativeTarget& target) {
                      .input = match.read_dense(before.source),
                      .weights = match.read(convolve.weights),
                      .output = match.write_dense(after.result()),
-                     .statistics = take_statistics(match, convolve)};
+                     .statistics = take_statistics(match, convolve.output, convolve.shape.filters)};
   task.before.input = before.links.empty() ? nullptr : task.input;
   task.before.pointwise = depthwise_pointwise(match, before, shape, false);
   task.after.pointwise = depthwise_pointwise(match, after, shape, true);

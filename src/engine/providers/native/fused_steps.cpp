@@ -4,23 +4,23 @@
 namespace cnnbench::providers::native {
 
 // The kernel knows a pixel by its place in its image, and not by its row and its column.
-void fill_fused(Match& match, kernels::FusedSteps& list, const Run& run, int channels) {
+void fill_fused(Match& match, kernels::FusedSteps& list, const Run& run, int channels, kernels::Repertoire kinds) {
   const std::vector<kernels::ElementwiseStep> steps = step_list(match, run);
   const Shape& shape = match.type(run.result()).shape;
   match.require(steps.empty() || TensorType::dense(match.element(), shape).padded_channels == channels);
   for (const kernels::ElementwiseStep& step : steps) {
     const kernels::StridedTensor& tensor = step.operand;
+    const int width = parts_of(shape.width, std::max(step.sampling, 1));
     const bool has_even_pixels =
-        tensor.pixel_stride >= 0 &&
-        (shape.height == 1 || tensor.row_stride == shape.width * tensor.pixel_stride);
-    match.require(is_fusable(step) && (tensor.data == nullptr || (tensor.in_vectors && has_even_pixels)));
+        tensor.pixel_stride >= 0 && (shape.height == 1 || tensor.row_stride == width * tensor.pixel_stride);
+    match.require(is_in(kinds, step) && (tensor.data == nullptr || (tensor.in_vectors && has_even_pixels)));
   }
   fill(match, list, steps);
 }
 
-TensorId take_fused_epilogue(Match& match, TensorId result, int filters, kernels::FusedSteps& list) {
+TensorId take_fused_epilogue(Match& match, TensorId result, int filters, kernels::FusedSteps& list, kernels::Repertoire kinds) {
   const Run after = match.take_run_after(result);
-  fill_fused(match, list, after, filters);
+  fill_fused(match, list, after, filters, kinds);
   if (match.stores(result) && match.require(list.count < kernels::FusedSteps::most)) {
     std::copy_backward(list.at, list.at + list.count, list.at + list.count + 1);
     ++list.count;

@@ -68,7 +68,7 @@ void gemm_forward(Match& match, const NativeTarget& target) {
       .input = match.read_dense(before.source),
       .weights = match.read(convolve.weights),
       .output = after.links.empty() ? match.write(convolve.output) : match.write_if_stored(convolve.output),
-      .statistics = take_statistics(match, convolve)};
+      .statistics = take_statistics(match, convolve.output, convolve.shape.filters)};
   if (!before.links.empty()) {
     match.require(shape.is_gemm() && has_channels(match, convolve.input, shape.channels));
     task.before = activation_of(match, before);
@@ -166,11 +166,6 @@ void both_gradients(Match& match, const NativeTarget& target) {
   match.require(task.before.input != nullptr && layers::is_clamp(pointwise.function) &&
                 task.after.from.pointwise.function == Function::identity &&
                 (before.links.empty() || has_channels(match, before.source, shape.channels)));
-  // Only the check reads the norm's gradient, and could not afford to recompute it.
-  if (!match.require(task.before.input != nullptr && match.only_keeps(convolve->output))) return;
-  void* for_the_check = match.write(convolve->output);
-  if (match.binding().observed) task.before.dinput = for_the_check;
-  match.may_overwrite(convolve->output, match.graph().producer<op::Step>(convolve->output)->operand);
   task.partial_dweights =
       static_cast<float*>(match.scratch(layers::summing_blocks * shape.weight_values() * 4));
   offer_tilings<conv::Backward>(

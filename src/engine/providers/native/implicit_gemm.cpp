@@ -8,6 +8,7 @@
 
 #include "engine/providers/native/implicit_gemm_tilings.h"
 #include "engine/providers/native/native.h"
+#include "kernels/implicit_gemm/winograd.h"
 
 namespace cnnbench::providers::native {
 namespace {
@@ -37,12 +38,27 @@ gemm::Axis backward_axis(const WindowAxis& window, int extent) {
 
 bool suits_implicit_gemm(const Convolution& shape) {
   const auto has_phases = [](const WindowAxis& axis) { return axis.stride == 1 || axis.dilation == 1; };
-  // Pixels are counted in 31 bits, with a patch's halo.
-  constexpr std::int64_t most_pixels = 1 << 30;
-  const std::int64_t rows = shape.height + 2 * shape.window.rows.pad_before + shape.window.rows.span();
-  return shape.images * rows * shape.width < most_pixels &&
+  return has_few_enough_pixels(shape) &&
          (shape.pass == Pass::forward || (shape.pass == Pass::data_gradient &&
                                           has_phases(shape.window.rows) && has_phases(shape.window.columns)));
+}
+
+// The first operand that is as large as the input is copied to shared memory with it.
+void choose_second(gemm::Task& task, const Shape& shape) {
+  for (kernels::ElementwiseStep& step : std::span(task.prologue.at, task.prologue.count)) {
+    const kernels::StridedTensor& operand = step.operand;
+    if (step.kind != kernels::StepKind::binary || operand.pixel_stride == 0 ||
+        operand.image_stride != shape.area() * operand.pixel_stride)
+      continue;
+    step.is_copied = true;
+    task.second = operand;
+    return;
+  }
+}
+
+bool stores_anything(const kernels::FusedSteps& steps) {
+  return steps.has(kernels::StepKind::store) ||
+         std::any_of(steps.begin(), steps.end(), [](const auto& step) { return step.mask != nullptr; });
 }
 
 // The input may be the data set itself, a tensor that is yet to be padded, or any run of steps on a view.
@@ -69,25 +85,53 @@ Loading take_input(Match& match, const op::Convolve& convolve, Convolution& shap
   const Run before = match.take_run_before(input);
   const TensorType& source = match.type(before.source);
   const int channels = shape.pass == Pass::forward ? shape.channels : shape.filters;
-  fill_fused(match, task.prologue, before, channels);
-  const auto is_a_store = [](const kernels::ElementwiseStep& step) {
-    return step.kind == kernels::StepKind::store;
-  };
-  match.require(std::none_of(task.prologue.at, task.prologue.at + task.prologue.count, is_a_store));
+  fill_fused(match, task.prologue, before, channels, kernels::Repertoire::prologue);
+  choose_second(task, source.shape);
   match.require(source.shape == graph.shape(input) &&
                 (source.is_dense() || (source.has_pitch() && source.padded_channels == channels)));
   task.input = match.read(before.source);
   task.input_pitch = source.is_dense() ? channels : static_cast<int>(source.pixel_stride);
   task.used_channels = source.shape.channels;
   if (task.prologue.count == 0) return Loading::plain;
-  return gemm::as_simple(task.prologue) ? Loading::with_simple_prologue : Loading::with_any_prologue;
+  return gemm::as_simple(task) ? Loading::with_simple_prologue : Loading::with_any_prologue;
 }
 
-void take_output(Match& match, const op::Convolve& convolve, gemm::Task& task) {
+using FinishSums = std::function<void(int chunks, cudaStream_t)>;
+
+// A norm's statistics of the result, or the sums of its backward pass, if the region has either.
+FinishSums take_sums(Match& match, TensorId result, gemm::Task& task) {
   const int filters = task.problem.filters;
-  const bool sees_channels = has_channels(match, convolve.result(), filters);
-  task.used_filters = sees_channels ? match.type(convolve.result()).shape.channels : filters;
-  take_fused_epilogue(match, convolve.result(), filters, task.epilogue);
+  const auto add_step = [&](const kernels::ElementwiseStep& step, void* scratch) {
+    if (match.require(task.epilogue.count < kernels::FusedSteps::most)) task.epilogue.at[task.epilogue.count++] = step;
+    task.problem.has_sums = true;
+    task.partial_sums = scratch;
+  };
+  if (const layers::BatchStatistics statistics = take_statistics(match, result, filters); statistics.scratch != nullptr) {
+    match.require(match.stores(result));
+    add_step({.kind = kernels::StepKind::sums}, statistics.scratch);
+    return [=](int chunks, cudaStream_t stream) { layers::finish_statistics(statistics, chunks, stream); };
+  }
+  const auto* sums = match.take<op::ChannelSums>([&](const op::ChannelSums& any) { return any.gradient == result; });
+  if (sums == nullptr || !match.require(has_channels(match, result, filters) && !sums->dinput.exists())) return {};
+  layers::GradientSum sum = gradient_sum(match, {.source = result}, sums);
+  sum.scratch = partial_sums(match, filters);
+  kernels::ElementwiseStep step{.kind = kernels::StepKind::sums, .sampling = 1, .affine = {.shift = sum.mean}};
+  if (sums->input.exists()) step.operand = read_strided(match, sums->input, match.type(result).shape);
+  add_step(step, sum.scratch);
+  return [=](int chunks, cudaStream_t stream) { layers::finish_gradient_sum(sum, chunks, stream); };
+}
+
+// A residual that nothing else in the region reads is loaded by the thread that then stores over it.
+void overwrite_residual(Match& match, TensorId convolved, TensorId result) {
+  const compile::StepGraph& graph = match.graph();
+  const auto is_here = [&](int operation) {
+    return std::ranges::any_of(graph.operations[operation].operands.outputs, [&](TensorId any) { return match.makes(any); });
+  };
+  for (const Link& link : run_after(graph, convolved, [&](const Link& any) { return is_here(any.operation); }).links) {
+    if (link.other != no_tensor && link.step->does == op::Step::Kind::binary && match.stores(result) &&
+        std::ranges::count_if(graph[link.other].readers, is_here) == 1)
+      return match.may_overwrite(result, link.other);
+  }
 }
 
 void take_bias(gemm::Task& task) {
@@ -100,20 +144,57 @@ void take_bias(gemm::Task& task) {
 }
 
 std::string describe(const gemm::Problem& problem, const gemm::Tiling& tiling) {
-  constexpr std::array loops{"FMA", "mma.sync", "wgmma"};
   const gemm::WeightLayout layout(problem, tiling);
-  std::string text = fmt::format("{} {}x{}", loops.at(static_cast<std::size_t>(tiling.warp.loop)),
+  std::string text = fmt::format("{} {}x{}", name_of(tiling.warp.loop),
                                  tiling.pixels(), layout.tile_filters);
   if (tiling.splits > 1) text += fmt::format(", K in {}", tiling.splits);
   return text;
 }
 
-compile::Candidate candidate_of(const TilingRequest& request, gemm::Task task, const void* weights,
-                                int images) {
+// A region, as either way to convolve takes it.
+struct Convolving {
+  Convolution shape;
+  gemm::Task task{};
+  Loading loading = Loading::plain;
+  const void* weights = nullptr;
+  FinishSums finish_sums;
+
+  explicit Convolving(Match& match) {
+    const compile::StepGraph& graph = match.graph();
+    const op::Convolve& convolve = *match.take<op::Convolve>();
+    shape = convolve.shape;
+    loading = take_input(match, convolve, shape, task);
+    gemm::Problem& problem = task.problem = problem_of(shape);
+    problem.prologue_tensors = (task.prologue.count > 0 ? 1 : 0) + (task.second.data != nullptr ? 1 : 0);
+    match.require(!stores_anything(task.prologue) || (problem.rows.covers_its_input() && problem.columns.covers_its_input()));
+    const bool sees_channels = has_channels(match, convolve.result(), problem.filters);
+    task.used_filters = sees_channels ? match.type(convolve.result()).shape.channels : problem.filters;
+    const TensorId result =
+        take_fused_epilogue(match, convolve.result(), problem.filters, task.epilogue, kernels::Repertoire::epilogue);
+    take_bias(task);
+    finish_sums = take_sums(match, result, task);
+    task.has_constant_weights = graph.layout.infers() && !graph[convolve.result()].constant;
+    weights = match.read(convolve.weights);
+    overwrite_residual(match, convolve.result(), result);
+    match.require(fits_32_bits(match));
+    match.goes(compile::Direction::either);
+  }
+};
+
+struct Method {
+  void (*pack)(const gemm::Problem&, const gemm::Tiling&, const void*, void*, cudaStream_t);
+  int (*convolve)(const gemm::Task&, cudaStream_t);
+  std::int64_t workspace_bytes;  // beside that of split K
+};
+
+// `request` is that of the products, which for Winograd's method are another problem than the region's.
+compile::Candidate candidate_of(const Convolving& region, const Method& method, const TilingRequest& request,
+                                const gemm::Tiling& tiling, int images) {
   const gemm::Problem& problem = request.problem;
-  const gemm::Tiling& tiling = task.tiling;
   const gemm::WeightLayout layout(problem, tiling);
   kernels::BlockShape block = request.block_of(tiling);
+  gemm::Task task = region.task;
+  task.tiling = tiling;
   task.shared_bytes = block.shared_bytes =
       padded_shared_bytes(block.shared_bytes, request.target.card, request.target.shared_limit);
   task.problem.images = images;
@@ -121,20 +202,34 @@ compile::Candidate candidate_of(const TilingRequest& request, gemm::Task task, c
                             layout.all_column_tiles(problem) * layout.tile_filters;
   const bool is_split = tiling.splits > 1;
   return {.run =
-              [task](const Call& call) mutable {
+              [task, method, finish_sums = region.finish_sums](const Call& call) mutable {
                 task.packed_weights = call.constants;
                 task.workspace = call.workspace;
                 task.backwards = call.backwards;
-                gemm::convolve(task, call.stream);
+                const int chunks = method.convolve(task, call.stream);
+                if (finish_sums) finish_sums(chunks, call.stream);
               },
           .variant = describe(problem, tiling),
-          .workspace_bytes = is_split ? 4 * sums * tiling.splits : 0,
+          .workspace_bytes = method.workspace_bytes + (is_split ? 4 * sums * tiling.splits : 0),
           .constant_bytes = layout.packed_weight_bytes(problem) + (is_split ? 4 * gemm::most_split_tiles : 0),
-          .prepare =
-              [=](const Call& call) {
-                gemm::pack_weights(problem, tiling, weights, call.constants, call.stream);
-              },
+          .prepare = [method, tiling, own = region.task.problem, weights = region.weights](
+                         const Call& call) { method.pack(own, tiling, weights, call.constants, call.stream); },
           .block = block};
+}
+
+// The search for tilings takes milliseconds, and a kernel is matched again for each launch.
+using KnownTilings = std::map<std::tuple<Convolution, Loading, int, bool, bool>, std::vector<gemm::Tiling>>;
+
+void offer(Match& match, const Convolving& region, const Method& method, const TilingRequest& request, KnownTilings& known) {
+  match.offer_each([=, &known, images = match.images()] {
+    const auto [tilings, is_new] = known.try_emplace(
+        {region.shape, request.loading, request.problem.prologue_tensors, request.problem.has_sums, request.has_slopes});
+    if (is_new) tilings->second = implicit_gemm_tilings(request);
+    std::vector<compile::Candidate> candidates;
+    for (const gemm::Tiling& tiling : tilings->second)
+      candidates.push_back(candidate_of(region, method, request, tiling, images));
+    return candidates;
+  });
 }
 
 }  // namespace
@@ -153,33 +248,27 @@ gemm::Problem problem_of(const Convolution& shape) {
 }
 
 compile::KernelType implicit_gemm(const NativeTarget& target) {
-  using Known = std::map<std::pair<Convolution, Loading>, std::vector<gemm::Tiling>>;
-  const auto match = [target, known = std::make_shared<Known>()](Match& region) {
-    const compile::StepGraph& graph = region.graph();
-    const op::Convolve& convolve = *region.take<op::Convolve>();
-    Convolution shape = convolve.shape;
-    gemm::Task task{};
-    const Loading loading = take_input(region, convolve, shape, task);
-    task.problem = problem_of(shape);
-    take_output(region, convolve, task);
-    take_bias(task);
-    task.has_constant_weights = graph.layout.infers() && !graph[convolve.result()].constant;
-    const void* weights = region.read(convolve.weights);
-    region.require(fits_32_bits(region));
-    region.goes(compile::Direction::either);
-    region.offer_each([=, request = TilingRequest{task.problem, shape.precision, loading, target},
-                       images = region.images()]() mutable {
-      const auto [tilings, is_new] = known->try_emplace({shape, loading});
-      if (is_new) tilings->second = implicit_gemm_tilings(request);
-      std::vector<compile::Candidate> candidates;
-      for (const gemm::Tiling& tiling : tilings->second) {
-        task.tiling = tiling;
-        candidates.push_back(candidate_of(request, task, weights, images));
-      }
-      return candidates;
-    });
+  const auto match = [target, known = std::make_shared<KnownTilings>()](Match& its_match) {
+    const Convolving region(its_match);
+    const TilingRequest request{region.task.problem, region.shape.precision, region.loading, target,
+                                region.task.epilogue.has(kernels::StepKind::slope),
+                                !its_match.graph().layout.infers()};
+    offer(its_match, region, {gemm::pack_weights, gemm::convolve, 0}, request, *known);
   };
   return {"implicit_gemm", "cnnbench", match, suits_implicit_gemm};
+}
+
+compile::KernelType winograd(const NativeTarget& target) {
+  const auto match = [target, known = std::make_shared<KnownTilings>()](Match& its_match) {
+    const Convolving region(its_match);
+    const gemm::Problem products = gemm::winograd_products(region.task.problem);
+    const Method method{gemm::pack_winograd_weights, gemm::winograd_convolve, gemm::WinogradWorkspace(products, false).rest};
+    its_match.require(region.loading != Loading::from_images && suits_winograd(region.shape) &&
+                      method.workspace_bytes <= its_match.limits().workspace_bytes);
+    offer(its_match, region, method, {products, Precision::fp32, Loading::plain, target, /*has_slopes=*/false, /*is_brief=*/true, /*keeps_groups_apart=*/true}, *known);
+  };
+  return {"winograd", "cnnbench", match,
+          [](const Convolution& shape) { return suits_implicit_gemm(shape) && suits_winograd(shape); }};
 }
 
 }  // namespace cnnbench::providers::native

@@ -8,6 +8,7 @@
 #include "engine/providers/native/native.h"
 #include "kernels/implicit_gemm/implicit_gemm.h"
 #include "kernels/implicit_gemm/tma_layout.h"
+#include "kernels/layers/sweep_shape.h"
 
 namespace cnnbench::providers::native {
 namespace {
@@ -21,11 +22,8 @@ std::vector<WarpTile> warp_tiles(Precision precision, const NativeTarget& target
   const auto listed = [](const auto& tiles) {
     return std::vector<WarpTile>(std::begin(tiles), std::end(tiles));
   };
-  const int architecture = target.card.architecture;
   if (precision == Precision::fp32) return listed(gemm::fma_tiles);
-  if (!target.has_tensor_cores ||
-      architecture < (precision == Precision::fp16 ? kernels::turing : kernels::ampere))
-    return {};
+  if (!has_mma(precision, target)) return {};
   if (precision == Precision::tf32) return listed(gemm::tf32_tiles);
   return listed(gemm::mma_tiles);
 }
@@ -128,26 +126,14 @@ class TilingSearch {
           break;
         const int at_once = wave(request_.block_of(tiling), target_);
         if (at_once == 0) break;
-        const int across = layout.all_column_tiles(problem_) * tiling.splits;
-        tiling.blocks = balanced(layout.tiles, std::max(at_once / across, 1));
+        tiling.blocks = request_.blocks_for(tiling, at_once);
+        if (tiling.blocks == 0) continue;
         const Estimate estimate{tiling, cycles(tiling, layout, at_once / target_.card.count)};
         Estimate& kept = by_residents.try_emplace(at_once, estimate).first->second;
         if (estimate.cycles < kept.cycles) kept = estimate;
       }
     }
     for (const auto& [at_once, estimate] : by_residents) found.push_back(estimate);
-  }
-
-  // Multiply-adds that a multiprocessor does in a cycle.
-  [[nodiscard]] double peak(MainLoop loop) const {
-    const int architecture = target_.card.architecture;
-    if (loop == MainLoop::fma)
-      return architecture == 60 || (architecture >= kernels::volta && architecture <= kernels::ampere) ? 64
-                                                                                                       : 128;
-    const bool is_for_servers = architecture == kernels::ampere || architecture == kernels::hopper ||
-                                architecture == kernels::blackwell;
-    const double in_16_bits = is_for_servers ? 1200 : 256;
-    return in_16_bits * problem_.lanes() / 8;
   }
 
   // A rough time for the busiest multiprocessor. Its units overlap only in part.
@@ -158,12 +144,12 @@ class TilingSearch {
     const int blocks =
         parts_of(tiling.blocks * layout.all_column_tiles(problem_) * tiling.splits, target_.card.count);
     const double pairs = layout.k_vectors / 2.0;
-    const double patch_vectors = layout.patch_height * layout.patch_width * tiling.stage_vectors;
+    const double patch_vectors = layout.patch_height * layout.patch_width * tiling.stage_vectors * problem_.copied_tensors();
     const double weight_vectors = layout.weight_stage_bytes / 16.0 / (tiling.keeps_weights ? tiles : 1);
 
     // These are for one stage.
     const double multiplying =
-        2.0 * pairs * problem_.lanes() * tiling.pixels() * layout.tile_filters / peak(warp.loop);
+        2.0 * pairs * problem_.lanes() * tiling.pixels() * layout.tile_filters / peak_of(warp.loop, problem_, target_);
     const double fragment_loads = warp.loop == MainLoop::fma ? 2 * (warp.fragments + warp.products)
                                                              : warp.fragments + warp.products / 2.0;
     const double in_shared_memory = 4 * warps * pairs * fragment_loads + (patch_vectors + weight_vectors) / 8;
@@ -194,14 +180,39 @@ class TilingSearch {
 
 }  // namespace
 
+std::string_view name_of(MainLoop loop) {
+  constexpr std::array names{"FMA", "mma.sync", "wgmma"};
+  return names.at(static_cast<std::size_t>(loop));
+}
+
+bool has_mma(Precision precision, const NativeTarget& target) {
+  return precision != Precision::fp32 && target.has_tensor_cores &&
+         target.card.architecture >= (precision == Precision::fp16 ? kernels::turing : kernels::ampere);
+}
+
+bool has_wgmma(Precision precision, const NativeTarget& target) {
+  return precision != Precision::fp32 && target.card.architecture == kernels::hopper && gemm::has_wgmma() &&
+         target.may_use_wgmma;
+}
+
+double peak_of(MainLoop loop, const Problem& problem, const NativeTarget& target) {
+  const int architecture = target.card.architecture;
+  if (loop == MainLoop::fma)
+    return architecture == 60 || (architecture >= kernels::volta && architecture <= kernels::ampere) ? 64 : 128;
+  const bool is_for_servers =
+      architecture == kernels::ampere || architecture == kernels::hopper || architecture == kernels::blackwell;
+  const double in_16_bits = loop == MainLoop::wgmma ? 2048 : (is_for_servers ? 1200 : 256);
+  return in_16_bits * problem.lanes() / 8;
+}
+
 // The fewest groups that make whole vectors, and more of them until they fill a narrow or a wider warp.
-std::set<int> group_merges(const Problem& problem) {
+std::set<int> group_merges(const Problem& problem, std::array<int, 2> widths) {
   if (problem.groups == 1) return {1};
   const int filters = problem.filters / problem.groups;
   const int least =
       problem.lanes() / std::gcd(problem.lanes(), std::gcd(filters, problem.channels / problem.groups));
   std::set<int> merges;
-  for (const int width : {16, 32})
+  for (const int width : widths)
     merges.insert(std::min(least * std::max(width / (least * filters), 1), problem.groups));
   return merges;
 }
@@ -221,7 +232,7 @@ std::vector<int> k_splits(const TilingRequest& request, const gemm::Tiling& whol
 
 kernels::BlockShape TilingRequest::block_of(const gemm::Tiling& tiling) const {
   const int bytes = tiling.warp.loop == MainLoop::wgmma
-                        ? gemm::TmaLayout(problem, tiling, has_prologue()).shared_bytes
+                        ? gemm::TmaLayout(problem, tiling).shared_bytes
                         : Layout(problem, tiling).shared_bytes;
   // As a card hands it out, which a limit must scale.
   constexpr int granule = 128;
@@ -229,22 +240,31 @@ kernels::BlockShape TilingRequest::block_of(const gemm::Tiling& tiling) const {
           tiling.warp.budgeted_threads(target.card.architecture)};
 }
 
+// Each block leaves one chunk of sums. With split K any block may finish a tile, so each tile has its own.
+int TilingRequest::blocks_for(const gemm::Tiling& tiling, int at_once) const {
+  const int tiles = tiles_of(tiling);
+  const int most = problem.has_sums ? layers::summing_blocks / problem.phases() : tiles;
+  const int across = gemm::WeightLayout(problem, tiling).all_column_tiles(problem) * tiling.splits;
+  if (most == 0 || (problem.has_sums && tiling.splits > 1)) return tiles <= most ? tiles : 0;
+  return balanced(tiles, std::clamp(at_once / across, 1, most));
+}
+
 int TilingRequest::tiles_of(const gemm::Tiling& tiling) const {
-  return tiling.warp.loop == MainLoop::wgmma ? gemm::TmaLayout(problem, tiling, false).tiles
+  return tiling.warp.loop == MainLoop::wgmma ? gemm::TmaLayout(problem, tiling).tiles
                                              : Layout(problem, tiling).tiles;
 }
 
 std::vector<gemm::Tiling> implicit_gemm_tilings(const TilingRequest& request) {
   const NativeTarget& target = request.target;
-  const bool has_wgmma = target.card.architecture == kernels::hopper && gemm::has_wgmma() &&
-                         target.may_use_wgmma && request.problem.element != kernels::Element::f32;
+  const std::size_t most = request.is_brief ? 10 : 24;
   std::vector<gemm::Tiling> tilings =
-      shortlist(has_wgmma ? tma_estimates(request) : std::vector<Estimate>{}, 24);
+      shortlist(has_wgmma(request.precision, target) ? tma_estimates(request) : std::vector<Estimate>{}, most);
   TilingSearch search(request);
   for (const WarpTile& warp : warp_tiles(request.precision, target)) {
-    for (const int merged_groups : group_merges(request.problem)) search.add(warp, merged_groups);
+    if (!request.allows(warp)) continue;
+    for (const int merged_groups : request.keeps_groups_apart ? std::set{1} : group_merges(request.problem)) search.add(warp, merged_groups);
   }
-  std::ranges::copy(shortlist(std::move(search.found), tilings.empty() ? 16 : 3),
+  std::ranges::copy(shortlist(std::move(search.found), tilings.empty() ? 2 * most / 3 : most / 8),
                     std::back_inserter(tilings));
   return tilings;
 }

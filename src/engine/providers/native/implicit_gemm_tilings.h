@@ -6,6 +6,7 @@
 
 #include "engine/providers/native/native_provider.h"
 #include "kernels/implicit_gemm/problem.h"
+#include "kernels/steps/steps.h"
 
 namespace cnnbench::providers::native {
 
@@ -19,10 +20,16 @@ struct TilingRequest {
   Precision precision;
   Loading loading;
   NativeTarget target;
+  bool has_slopes = false;   // in its epilogue
+  bool is_brief = false;  // where each layer is timed in several ways
+  bool keeps_groups_apart = false;
 
-  [[nodiscard]] bool has_prologue() const {
-    return loading == Loading::with_simple_prologue || loading == Loading::with_any_prologue;
+  [[nodiscard]] bool has_prologue() const { return problem.prologue_tensors > 0; }
+  [[nodiscard]] bool allows(const gemm::WarpTile& warp) const {
+    return !has_slopes || kernels::has_room_for_slopes(warp.accumulators());
   }
+  // How many blocks share the tiles, if the card runs so many at once. None where this tiling cannot be.
+  [[nodiscard]] int blocks_for(const gemm::Tiling& tiling, int at_once) const;
   [[nodiscard]] kernels::BlockShape block_of(const gemm::Tiling& tiling) const;
   [[nodiscard]] int tiles_of(const gemm::Tiling& tiling) const;
 };
@@ -37,8 +44,14 @@ struct Estimate {
 };
 
 std::vector<Estimate> tma_estimates(const TilingRequest& request);
-// How many groups a block might take as one.
-std::set<int> group_merges(const gemm::Problem& problem);
+std::string_view name_of(gemm::MainLoop loop);
+// Whether the card has mma.sync, or wgmma, for this precision.
+bool has_mma(Precision precision, const NativeTarget& target);
+bool has_wgmma(Precision precision, const NativeTarget& target);
+// Multiply-adds that a multiprocessor does in a cycle, roughly.
+double peak_of(gemm::MainLoop loop, const gemm::Problem& problem, const NativeTarget& target);
+// How many groups a block might take as one, to have about so many filters.
+std::set<int> group_merges(const gemm::Problem& problem, std::array<int, 2> widths = {16, 32});
 // Into how many parts K might be split, for a tiling that is not yet.
 std::vector<int> k_splits(const TilingRequest& request, const gemm::Tiling& whole);
 

@@ -13,6 +13,23 @@ int balanced(int pieces, int most) {
   return parts_of(pieces, parts_of(pieces, std::clamp(most, 1, layers::summing_blocks)));
 }
 
+bool suits_winograd(const Convolution& shape) {
+  constexpr int fewest_channels = 16;
+  const auto suits = [](const WindowAxis& axis) {
+    return axis.size == 3 && axis.stride == 1 && axis.dilation == 1 && axis.pad_before <= 2;
+  };
+  // The transformed tensors have vectors that are counted in 32 bits too.
+  const std::int64_t padded_pixels = std::int64_t{shape.images} * (shape.height + 5) * (shape.width + 5);
+  return shape.precision == Precision::fp32 && shape.groups == 1 && suits(shape.window.rows) &&
+         suits(shape.window.columns) && std::min(shape.channels, shape.filters) >= fewest_channels &&
+         padded_pixels * std::max(shape.channels, shape.filters) < (1U << 31U) && shape.weight_values() < (1 << 28);
+}
+
+bool has_few_enough_pixels(const Convolution& shape) {
+  const std::int64_t rows = shape.height + 2 * shape.window.rows.pad_before + shape.window.rows.span();
+  return shape.images * rows * shape.width < (1 << 30);
+}
+
 bool is_depthwise(const Convolution& shape) {
   const int size = shape.window.rows.size;
   const int stride = shape.window.rows.stride;
@@ -44,14 +61,13 @@ void* partial_sums(Match& match, int channels) {
   return match.scratch(std::int64_t{layers::summing_blocks} * channels * 8);
 }
 
-layers::BatchStatistics take_statistics(Match& match, const op::Convolve& convolve) {
-  const auto* statistics =
-      match.take<op::Statistics>([&](const op::Statistics& any) { return any.input == convolve.output; });
+layers::BatchStatistics take_statistics(Match& match, TensorId result, int channels) {
+  const auto* statistics = match.take<op::Statistics>([&](const op::Statistics& any) { return any.input == result; });
   if (statistics == nullptr) return {};
-  match.require(has_channels(match, convolve.output, convolve.shape.filters));
+  match.require(has_channels(match, result, channels));
   layers::BatchStatistics task = statistics_of(match, *statistics);
-  task.input = match.write(convolve.output);
-  task.scratch = partial_sums(match, convolve.shape.filters);
+  task.input = match.write(result);
+  task.scratch = partial_sums(match, channels);
   return task;
 }
 

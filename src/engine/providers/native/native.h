@@ -20,6 +20,9 @@ struct NativeKernel {
 };
 
 compile::KernelType implicit_gemm(const NativeTarget& target);
+compile::KernelType winograd(const NativeTarget& target);
+compile::KernelType implicit_wgrad(const NativeTarget& target);
+compile::KernelType winograd_wgrad(const NativeTarget& target);
 std::vector<NativeKernel> depthwise_kernels(const NativeTarget& target);
 std::vector<NativeKernel> toeplitz_kernels(const NativeTarget& target);
 std::vector<NativeKernel> gemm_kernels(const NativeTarget& target);
@@ -38,6 +41,10 @@ int wave(const kernels::BlockShape& block, const NativeTarget& target);
 // The fewest blocks that take no more rounds than `most` would.
 int balanced(int pieces, int most);
 
+// In fp32, a 3x3 window without a stride, with enough channels to repay the passes of Winograd's method.
+bool suits_winograd(const Convolution& shape);
+// The kernels count pixels in 31 bits, with a patch's halo.
+bool has_few_enough_pixels(const Convolution& shape);
 bool is_depthwise(const Convolution& shape);
 inline bool has_16_bits(const Convolution& shape) { return shape.element() != kernels::Element::f32; }
 // Steps see a tensor as pixels of channels. A convolution may see cells, or one long row, and cannot take
@@ -46,18 +53,19 @@ inline bool has_channels(const Match& match, TensorId tensor, int channels) {
   return match.type(tensor).padded_channels == channels;
 }
 
-void fill_fused(Match& match, kernels::FusedSteps& list, const Run& run, int channels);
+void fill_fused(Match& match, kernels::FusedSteps& list, const Run& run, int channels, kernels::Repertoire kinds);
 // The region's steps after a convolution's result, with the stores of all that is needed. Returns their
 // result.
-TensorId take_fused_epilogue(Match& match, TensorId result, int filters, kernels::FusedSteps& list);
+TensorId take_fused_epilogue(Match& match, TensorId result, int filters, kernels::FusedSteps& list,
+ kernels::Repertoire kinds = kernels::Repertoire::common);
 
 kernels::implicit_gemm::Problem problem_of(const Convolution& shape);
 conv::Geometry geometry_of(const Match& match, const Convolution& shape);
 // The kernels count vectors in 32 bits.
 bool fits_32_bits(const Match& match);
 
-// The statistics of the convolution's output, if the region has them.
-layers::BatchStatistics take_statistics(Match& match, const op::Convolve& convolve);
+// The statistics of a result with these channels, if the region has them.
+layers::BatchStatistics take_statistics(Match& match, TensorId result, int channels);
 // The last step of the backward pass of the norm that read the convolution's output, if the region has it.
 // Sets `before` but for its `dinput`, and `doutput`.
 void take_norm_gradient(Match& match, const op::Convolve& convolve, conv::Backward& task);

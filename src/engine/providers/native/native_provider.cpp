@@ -16,9 +16,9 @@ class NativeProvider final : public Provider {
                          [this, kernel](Match& match) { kernel.match(match, target_); }, kernel.suits});
       }
     }
-    // A region that another's trial changes goes to the first type that takes it, and this one takes nearly
-    // all.
-    types.push_back(native::implicit_gemm(target_));
+    // A region that another's trial changes goes to the first type that takes it, and these take nearly all.
+    for (const auto type_of : {native::implicit_gemm, native::winograd, native::implicit_wgrad, native::winograd_wgrad})
+      types.push_back(type_of(target_));
     return types;
   }
 

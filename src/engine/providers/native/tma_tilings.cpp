@@ -1,5 +1,6 @@
 #include <cmath>
 #include <map>
+#include <span>
 
 #include "engine/providers/native/implicit_gemm_tilings.h"
 #include "engine/providers/native/native.h"
@@ -46,7 +47,7 @@ class TmaSearch {
       grow(tiling, &gemm::Tiling::tile_height, problem_.rows.positions);
       tiling.tile_height = balanced(problem_.rows.positions, tiling.tile_height);
       grow(tiling, &gemm::Tiling::tile_images, problem_.images);
-      const TmaLayout layout(problem_, tiling, false);
+      const TmaLayout layout(problem_, tiling);
       const double cost = layout.tiles * (pixels + 0.2 * layout.box_bytes / layout.pixel_bytes);
       if (!fits(tiling) || cost >= least) continue;
       least = cost;
@@ -57,7 +58,7 @@ class TmaSearch {
   }
 
   [[nodiscard]] bool fits(const gemm::Tiling& tiling) const {
-    const TmaLayout layout(problem_, tiling, false);
+    const TmaLayout layout(problem_, tiling);
     return layout.covers(tiling) &&
            std::max({layout.columns.extent * problem_.columns.stride,
                      layout.rows.extent * problem_.rows.stride, tiling.tile_images}) <= gemm::longest_box;
@@ -95,11 +96,11 @@ class TmaSearch {
       for (const int pipeline : {1, 2, 3, 4, 6, 8, 12, gemm::deepest_ring}) {
         tiling.keeps_weights = keeps_weights;
         tiling.pipeline = pipeline;
-        const TmaLayout layout(problem_, tiling, request_.has_prologue());
+        const TmaLayout layout(problem_, tiling);
         const int residents = resident_blocks(request_.block_of(tiling), card, request_.target.shared_limit);
         if (residents == 0 || (keeps_weights && layout.split_stages > gemm::most_kept_stages)) break;
-        const int across = layout.all_column_tiles(problem_) * tiling.splits;
-        tiling.blocks = balanced(layout.tiles, std::max(residents * card.count / across, 1));
+        tiling.blocks = request_.blocks_for(tiling, residents * card.count);
+        if (tiling.blocks == 0) continue;
         const int tiles = parts_of(layout.tiles, tiling.blocks);
         // A team keeps one slot while it waits for the next.
         if (tiling.teams > tiles || (pipeline == 1 && layout.split_stages > 1)) continue;
@@ -125,17 +126,17 @@ class TmaSearch {
     // These are for one stage. With few filters, reading A from shared memory takes longer than the product.
     const double multiplying =
         groups * warp.fragments * layout.k_vectors / 2 * std::max(4 * warp.products, 16 + 2 * warp.products);
-    const double patch = planes * layout.box_bytes * (layout.pixel_bytes < 64 ? 1.5 : 1);
+    const double patch = problem_.copied_tensors() * planes * layout.box_bytes * (layout.pixel_bytes < 64 ? 1.5 : 1);
     const double weights =
         static_cast<double>(layout.weight_stage_bytes) / (tiling.keeps_weights ? tiles : 1);
     const double loading = std::max((patch + weights) / bytes_in_a_cycle, 350 + 60 * planes);
-    const double changing = request_.has_prologue() ? planes * (40 * groups + layout.box_bytes / 60.0) : 0;
+    const double changing = request_.has_prologue() ? planes * (40 * groups + layout.box_bytes * problem_.copied_tensors() / (request_.is_brief ? 40.0 : 60.0)) : 0;
     const double in_use =
         std::max(multiplying, changing > 0 ? 150 + 200 * planes + changing / groups : 0) + 300;
 
-    const double epilogue = groups * (150 + 40 * warp.fragments + 6 * warp.accumulators());
+    const double epilogue = groups * (150 + 40 * warp.fragments + (problem_.has_sums ? 14 : 6) * warp.accumulators());
     const double storing =
-        2.0 * tiling.pixels() * std::min(layout.tile_filters, layout.slice_filters) / bytes_in_a_cycle;
+        16.0 / problem_.lanes() * tiling.pixels() * std::min(layout.tile_filters, layout.slice_filters) / bytes_in_a_cycle;
     const double ending = 700 + epilogue + epilogue / groups +
                           (tiling.splits > 1 ? 2200 + 2 * storing * (1 + tiling.splits) : 0);
     const int stages = layout.split_stages;
@@ -160,15 +161,15 @@ class TmaSearch {
 std::vector<Estimate> tma_estimates(const TilingRequest& request) {
   constexpr int longest_step = 8;  // of TMA's
   const gemm::Problem& problem = request.problem;
-  const bool can_load = request.loading == Loading::plain ||
-                        (request.loading == Loading::with_simple_prologue && problem.is_pointwise());
+  const bool can_load = request.loading == Loading::plain || request.loading == Loading::with_simple_prologue;
   const int planes = gemm::PlaneAxis(problem.rows, 1).planes * gemm::PlaneAxis(problem.columns, 1).planes;
   if (!can_load || std::max(problem.rows.stride, problem.columns.stride) > longest_step ||
       planes > gemm::most_planes)
     return {};
   TmaSearch search(request);
-  for (const gemm::WarpTile& warp : gemm::wgmma_tiles) {
-    if (request.has_prologue() && !warp.takes_a_prologue()) continue;
+  using Tiles = std::span<const gemm::WarpTile>;
+  for (const gemm::WarpTile& warp : problem.element == kernels::Element::f32 ? Tiles(gemm::wgmma_tf32_tiles) : Tiles(gemm::wgmma_tiles)) {
+    if (!request.allows(warp)) continue;
     for (const int merged_groups : group_merges(problem)) search.add(warp, merged_groups);
   }
   return std::move(search.found);

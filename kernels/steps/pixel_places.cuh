@@ -1,0 +1,87 @@
+#pragma once
+
+#include "kernels/steps/apply.cuh"
+#include "kernels/steps/pixel_vectors.cuh"
+
+namespace cnnbench::kernels {
+
+// The `Places` of kernels/steps/apply.cuh, for a thread that has any `Rows` pixels, and of each every fourth
+// vector from its first on.
+template <class T, int Rows, int Columns>
+struct PixelPlaces {
+  static constexpr unsigned nowhere = ~0U;
+  static constexpr int lanes = layers::lanes<T>;
+
+  const PixelGrid& grid;
+  unsigned first_vector;
+  unsigned end_vector;
+  unsigned pixels[Rows];
+  unsigned stored_rows = ~0U;  // a bit for each; another thread stores the rest
+
+  __device__ __forceinline__ PixelPlaces(const PixelGrid& its_grid, unsigned first, unsigned end)
+      : grid(its_grid), first_vector(first), end_vector(end) {}
+  // In a copy nvcc loses sight of where `grid` lies, and reads it with slower loads.
+  PixelPlaces(const PixelPlaces&) = delete;
+
+  [[nodiscard]] __device__ __forceinline__ int vector(int column) const {
+    return static_cast<int>(min(first_vector + 4 * column, end_vector - 1));
+  }
+  [[nodiscard]] __device__ __forceinline__ bool has(int row, int column) const {
+    return (pixels[row] != nowhere) & (first_vector + 4 * column < end_vector);
+  }
+  [[nodiscard]] __device__ __forceinline__ bool stores(int row, int column) const {
+    return has(row, column) & ((stored_rows >> row & 1U) != 0);
+  }
+
+  [[nodiscard]] __device__ __forceinline__ uint4* address(const StridedTensor& tensor, int row, int column) const {
+    return PixelVectors<T>(tensor, grid.area).at(pixels[row], first_vector) + 4 * column;
+  }
+  [[nodiscard]] __device__ __forceinline__ uint4 load(const ElementwiseStep& step, int row, int column) const {
+    return load_if(address(step.operand, row, column), has(row, column));
+  }
+
+  __device__ __forceinline__ void zero_the_padding(Values<T, Rows, Columns>& values) const {
+    if (grid.used_channels == static_cast<int>(grid.vectors) * lanes) return;
+    const int used = grid.used_channels - static_cast<int>(first_vector) * lanes;
+    values.for_each([&](int, int column, layers::Floats<T>& own) {
+#pragma unroll
+      for (int i = 0; i < lanes; ++i) own.at[i] = 4 * column * lanes + i < used ? own.at[i] : 0;
+    });
+  }
+
+  __device__ __forceinline__ void store(const StridedTensor& tensor, Values<T, Rows, Columns>& values) const {
+    zero_the_padding(values);
+    values.for_each([&](int row, int column, const layers::Floats<T>& own) {
+      store_if(address(tensor, row, column), layers::pack<T>(own), stores(row, column));
+    });
+  }
+
+  [[nodiscard]] __device__ __forceinline__ unsigned load_mask(const std::uint8_t* mask, int row, int column) const {
+    return load_byte_if(mask + (pixels[row] * grid.vectors + first_vector) + 4 * column, has(row, column));
+  }
+  __device__ __forceinline__ void store_mask(std::uint8_t* mask, int row, int column, unsigned passed) const {
+    store_byte_if(mask + (pixels[row] * grid.vectors + first_vector) + 4 * column, passed, stores(row, column));
+  }
+
+  // Calls `use` with the places in an operand that may hold only every second row and column.
+  template <class Use>
+  __device__ __forceinline__ void with_sampling(int sampling, const Use& use) const {
+    PixelPlaces places(grid, first_vector, end_vector);
+#pragma unroll
+    for (int row = 0; row < Rows; ++row) places.pixels[row] = pixels[row];
+    if (sampling > 1) {
+#pragma unroll
+      for (unsigned& pixel : places.pixels) {
+        unsigned image = pixel;
+        unsigned y = grid.area.take_from(image);
+        const unsigned x = grid.width.take_from(y);
+        const bool is_held = (pixel != nowhere) & ((x | y) % 2 == 0);
+        // Its own image stride goes with the grid's area.
+        pixel = is_held ? image * grid.area.value + y / 2 * ((grid.width.value + 1) / 2) + x / 2 : nowhere;
+      }
+    }
+    use(places);
+  }
+};
+
+}  // namespace cnnbench::kernels
