@@ -4,8 +4,8 @@
 
 namespace cnnbench::kernels {
 
-// While one that is `wanted` lives, this thread's `launch_early` does what its name says. Training goes
-// without, since blocks that wait would take the room in which its weight gradients run.
+// While one that is `wanted` lives, this thread's `launch_early` does what its name says. Training's side
+// streams go without, since their blocks would wait in the room that the main stream needs.
 class EarlyLaunches {
  public:
   explicit EarlyLaunches(bool wanted) : before_(std::exchange(current(), wanted)) {}

@@ -14,6 +14,8 @@ __device__ float element_at(const TensorView& tensor, std::int64_t index) {
       return __uint_as_float(unsigned{static_cast<const std::uint16_t*>(tensor.data)[index]} << 16U);
     case Element::u8:
       return static_cast<const std::uint8_t*>(tensor.data)[index];
+    case Element::s8:
+      return static_cast<const std::int8_t*>(tensor.data)[index];
     default:
       return static_cast<const float*>(tensor.data)[index];
   }

@@ -1,6 +1,7 @@
 // Both gradients in one pass. Each pixel of the input meets the same pixels of the output's gradient in both,
 // so a thread keeps a window of that gradient in its registers, and reads the input with no halo.
 #include "kernels/conv/depthwise.cuh"
+#include "kernels/tile/dependent_launch.cuh"
 
 namespace cnnbench::kernels::conv {
 namespace {
@@ -175,6 +176,7 @@ template <class T, int Size, int Stride>
 __global__ void __launch_bounds__(depthwise_threads,
                                   depthwise_resident_blocks(Size, Stride, true, target_architecture))
     depthwise_backward_kernel(Backward task) {
+  follow_earlier_kernels();
   using Strips = BackwardStrips<T, Size, Stride>;
   const int channels = task.geometry.channels;
   const int column = static_cast<int>(blockIdx.x * blockDim.x + threadIdx.x);
@@ -200,8 +202,8 @@ void depthwise_backward(const Backward& task, cudaStream_t stream) {
   with_window(task.geometry, [&](auto type, auto size_type, auto stride_type) {
     constexpr int size = decltype(size_type)::value;
     constexpr int stride = decltype(stride_type)::value;
-    launch(depthwise_backward_kernel<decltype(type), size, stride>, grid, depthwise_block(task.geometry),
-           task.tiling.block.shared_bytes, stream, task);
+    launch_early(depthwise_backward_kernel<decltype(type), size, stride>, grid,
+                 depthwise_block(task.geometry), task.tiling.block.shared_bytes, stream, task);
   });
   finish_gradient_sum(task.after, static_cast<int>(grid.y), stream);
 }

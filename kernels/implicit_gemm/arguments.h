@@ -67,8 +67,8 @@ struct TmaArguments : Common {
   TmaLayout layout;
   SimplePrologue prologue;
   bool has_light_prologue;  // on one long row, and with only an affine map, ReLU and a gate
-  unsigned stage_bytes;    // that TMA brings to a slot
-  unsigned early_stages;   // whose kept weights are copied while the kernel before this one ends
+  unsigned stage_bytes;     // that TMA brings to a slot
+  unsigned early_stages;    // whose kept weights are copied while the kernel before this one ends
   unsigned planes;
 
   Divisor team_warps;
@@ -97,6 +97,9 @@ void launch_fma(const Arguments& arguments, cudaStream_t stream);
 void launch_mma_tf32(const Arguments& arguments, cudaStream_t stream);
 void launch_mma_fp16(const Arguments& arguments, cudaStream_t stream);
 void launch_mma_bf16(const Arguments& arguments, cudaStream_t stream);
+void launch_dp4a(const Arguments& arguments, cudaStream_t stream);
+void launch_mma_int8(const Arguments& arguments, cudaStream_t stream);
+void launch_wgmma_int8(const TmaArguments& arguments, cudaStream_t stream);
 void launch_wgmma_tf32(const TmaArguments& arguments, cudaStream_t stream);
 void launch_wgmma_fp16(const TmaArguments& arguments, cudaStream_t stream);
 void launch_wgmma_bf16(const TmaArguments& arguments, cudaStream_t stream);

@@ -52,6 +52,16 @@ struct BlockStages {
   }
 };
 
+// Calls `use` with a value of the input's type. One kernel takes signed and unsigned bytes, and only its
+// products differ.
+template <class T, class Use>
+__device__ __forceinline__ void with_input_type(const Common& arguments, const Use& use) {
+  if constexpr (sizeof(T) == 1) {
+    if (arguments.task.problem.element == Element::s8) return use(std::int8_t{});
+  }
+  use(T{});
+}
+
 inline dim3 grid_of(const Task& task, const WeightLayout& layout, int tiles) {
   return dim3(layout.all_column_tiles(task.problem), std::min(task.tiling.blocks, tiles),
               divide_up(layout.stages, layout.split_stages));

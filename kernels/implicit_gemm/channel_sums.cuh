@@ -7,8 +7,8 @@
 
 namespace cnnbench::kernels::implicit_gemm {
 
-// Adds up over the lanes that differ only in the bits `Lanes`. In each round two lanes share out their values,
-// which takes half the shuffles of the round before.
+// Adds up over the lanes that differ only in the bits `Lanes`. In each round two lanes share out their
+// values, which takes half the shuffles of the round before.
 template <unsigned Lanes, int Count>
 __device__ __forceinline__ void add_over_lanes(const Array<float, Count>& values, SharedAddress totals) {
   if constexpr (Lanes == 0) {
@@ -32,8 +32,8 @@ __device__ __forceinline__ void add_over_lanes(const Array<float, Count>& values
 }
 
 template <unsigned Lanes, class T>
-__device__ __forceinline__ void add_over_lanes(const layers::Floats<T>& first, const layers::Floats<T>& second,
-                                               SharedAddress totals) {
+__device__ __forceinline__ void add_over_lanes(const layers::Floats<T>& first,
+                                               const layers::Floats<T>& second, SharedAddress totals) {
   Array<float, 2 * layers::lanes<T>> pairs;
 #pragma unroll
   for (int i = 0; i < 2 * layers::lanes<T>; ++i) pairs[i] = (i % 2 == 0 ? first : second).at[i / 2];
@@ -65,15 +65,16 @@ struct ChannelSums {
     float2* chunk = static_cast<float2*>(arguments.task.partial_sums) +
                     (blockIdx.y * arguments.phases.value + part.phase) * arguments.task.problem.filters;
 #pragma unroll 1
-    for (unsigned own = threadIdx.x, at = filter; own < arguments.tile_filters && at < part.end_filter(arguments);
-         own += threads, at += threads) {
+    for (unsigned own = threadIdx.x, at = filter;
+         own < arguments.tile_filters && at < part.end_filter(arguments); own += threads, at += threads) {
       float2 total = make_float2(0, 0);
 #pragma unroll 1
       for (int team = 0; team < tiling.teams; ++team) {
         const unsigned first_warp = (team * tiling.column_warps + own / warp_filters) * tiling.row_warps;
 #pragma unroll 4
         for (int row = 0; row < tiling.row_warps; ++row) {
-          const float2 terms = (memory + ((first_warp + row) * warp_filters + own % warp_filters) * 8).as<float2>();
+          const float2 terms =
+              (memory + ((first_warp + row) * warp_filters + own % warp_filters) * 8).as<float2>();
           total = make_float2(total.x + terms.x, total.y + terms.y);
         }
       }

@@ -11,8 +11,8 @@ namespace cnnbench::kernels::implicit_gemm {
 
 // Every split leaves its sums in the workspace. The last to arrive adds them all up, in a fixed order, and
 // returns true. The block's first `threads` take part.
-template <int Fragments, int Products>
-__device__ __forceinline__ bool add_splits(Accumulators (&sums)[Fragments][Products], const Common& arguments,
+template <class Sums, int Fragments, int Products>
+__device__ __forceinline__ bool add_splits(Sums (&sums)[Fragments][Products], const Common& arguments,
                                            int tile, unsigned threads, SharedAddress flag) {
   constexpr int count = Fragments * Products;
   const unsigned splits = gridDim.z;
@@ -36,7 +36,7 @@ __device__ __forceinline__ bool add_splits(Accumulators (&sums)[Fragments][Produ
     for (unsigned split = 0; split < splits; ++split) {
 #pragma unroll
       for (int i = first; i < first + at_once; ++i) {
-        const auto terms = bits_as<Accumulators>(__ldcg(partial_sums + (split * count + i) * threads));
+        const auto terms = bits_as<Sums>(__ldcg(partial_sums + (split * count + i) * threads));
 #pragma unroll
         for (int j = 0; j < 4; ++j) sums[i / Products][i % Products][j] += terms[j];
       }
@@ -54,21 +54,26 @@ struct Position {
 };
 
 // `RowLanes` has the bits of a lane's number that choose its rows.
-template <class T, int Fragments, int Products, unsigned RowLanes = 0b11100>
+template <class Input, int Fragments, int Products, unsigned RowLanes = 0b11100>
 class Epilogue {
+  static constexpr bool is_int8 = sizeof(Input) == 1;
+  using T = std::conditional_t<is_int8, __half, Input>;
+  using Sums = AccumulatorsOf<Input>[Fragments][Products];
   static constexpr int lanes = layers::lanes<T>;
   // With 16 filters of 16 bits a lane has half a vector of each of two rows, and trades one with its
   // neighbour.
   static constexpr bool trades = 2 * Products < lanes;
   static constexpr int rows = trades ? Fragments : 2 * Fragments;
   static constexpr int columns = trades ? 1 : 2 * Products / lanes;
+  static constexpr int run = is_int8 && columns > 1 ? 2 : 1;
   static constexpr unsigned nowhere = ~0U;
 
-  struct Places : PixelPlaces<T, rows, columns> {
-    using PixelPlaces<T, rows, columns>::PixelPlaces;
+  struct Places : PixelPlaces<T, rows, columns, run> {
+    using PixelPlaces<T, rows, columns, run>::PixelPlaces;
     SharedAddress sums;  // of the lane's first vector
 
-    __device__ __forceinline__ void add_sums(int column, const layers::Floats<T>& first, const layers::Floats<T>& second) const {
+    __device__ __forceinline__ void add_sums(int column, const layers::Floats<T>& first,
+                                             const layers::Floats<T>& second) const {
       add_over_lanes<RowLanes | (trades ? 1U : 0U)>(first, second, sums + 4 * column * lanes * 8);
     }
   };
@@ -81,22 +86,28 @@ class Epilogue {
     end_vector_ = part.end_filter(arguments) / lanes;
   }
 
-  // Four values of the bias, from this one of the warp's filters on.
+  // Four values of the bias, from this one of the warp's filters on. Floating-point sums start from it, so
+  // only one split of K has it.
   [[nodiscard]] __device__ __forceinline__ uint4 bias_at(unsigned filter) const {
     const float* bias = arguments_.task.bias;
     return load_if(bias + first_filter_ + filter,
-                   (bias != nullptr) & (blockIdx.z == 0) & (first_filter_ + filter < end_vector_ * lanes));
+                   (bias != nullptr) & (is_int8 || blockIdx.z == 0) & has_filter(filter));
+  }
+  // Likewise, what an integer sum of 1 stands for.
+  [[nodiscard]] __device__ __forceinline__ uint4 scales_at(unsigned filter) const {
+    auto scales = bits_as<Accumulators>(
+        load_if(arguments_.task.filter_scales + first_filter_ + filter, has_filter(filter)));
+#pragma unroll
+    for (float& scale : scales.at) scale *= arguments_.task.input_scale;
+    return bits_as<uint4>(scales);
   }
 
-  // The sums start from the bias, which `bias_of` gives as `bias_at` does.
-  template <class Bias>
-  __device__ __forceinline__ void start(Accumulators (&sums)[Fragments][Products],
-                                        const Bias& bias_of) const {
+  // `filters` has those two functions. It is this object, or a table of their results.
+  template <class Filters>
+  __device__ __forceinline__ void start(Sums& sums, const Filters& filters) const {
 #pragma unroll
     for (int pair = 0; pair < Products / 2; ++pair) {
-      const auto terms = bits_as<Accumulators>(
-          bias_of(trades || lanes == 4 ? 16 * pair + 4 * column_lane_
-                                       : pair / 2 * 32 + pair % 2 * 4 + 8 * column_lane_));
+      const auto terms = bits_as<AccumulatorsOf<Input>>(is_int8 ? uint4{} : filters.bias_at(filter_of(pair)));
 #pragma unroll
       for (int i = 0; i < 8 * Fragments; ++i)
         sums[i / 8][2 * pair + i % 8 / 4][i % 4] = terms[i % 8 / 4 * 2 + i % 2];
@@ -140,13 +151,52 @@ class Epilogue {
 #pragma unroll 1
     for (int i = 0; i < arguments_.operand_count; ++i) {
       const PixelVectors<T> operand(arguments_.operands[i], arguments_.result.area);
-      for_each_pixel([&](unsigned pixel) { return operand.at(pixel, vector); });
+      if (is_int8 && arguments_.operands[i].levels.exist()) {
+        for_each_pixel([&](unsigned pixel) { return operand.bytes_at(pixel, vector); });
+      } else {
+        for_each_pixel([&](unsigned pixel) { return operand.at(pixel, vector); });
+      }
     }
     if (arguments_.mask != nullptr)
-      for_each_pixel([&](unsigned pixel) { return arguments_.mask + (pixel * arguments_.result.vectors + vector); });
+      for_each_pixel(
+          [&](unsigned pixel) { return arguments_.mask + (pixel * arguments_.result.vectors + vector); });
   }
 
-  __device__ __forceinline__ void finish(const Accumulators (&sums)[Fragments][Products], const ChannelSums& channel_sums) const {
+  template <class Filters>
+  __device__ __forceinline__ void finish(const Sums& sums, [[maybe_unused]] const Filters& filters,
+                                         const ChannelSums& channel_sums) const {
+    if constexpr (is_int8) {
+      Accumulators rescaled[Fragments][Products];
+#pragma unroll
+      for (int pair = 0; pair < Products / 2; ++pair) {
+        const auto scales = bits_as<Accumulators>(filters.scales_at(filter_of(pair)));
+        const auto terms = bits_as<Accumulators>(filters.bias_at(filter_of(pair)));
+#pragma unroll
+        for (int i = 0; i < 8 * Fragments; ++i) {
+          const int product = 2 * pair + i % 8 / 4;
+          const int filter = i % 8 / 4 * 2 + i % 2;
+          rescaled[i / 8][product][i % 4] =
+              fmaf(static_cast<float>(sums[i / 8][product][i % 4]), scales[filter], terms[filter]);
+        }
+      }
+      apply_steps(rescaled, channel_sums);
+    } else {
+      apply_steps(sums, channel_sums);
+    }
+  }
+
+ private:
+  [[nodiscard]] __device__ __forceinline__ bool has_filter(unsigned filter) const {
+    return first_filter_ + filter < end_vector_ * lanes;
+  }
+  // The first of a lane's four filters in two products, among its warp's.
+  [[nodiscard]] __device__ __forceinline__ unsigned filter_of(int pair) const {
+    constexpr int pairs = trades ? 1 : run * lanes / 4;  // whose filters are side by side
+    return 4 * (pair / pairs * 4 * pairs + pair % pairs + pairs * column_lane_);
+  }
+
+  __device__ __forceinline__ void apply_steps(const Accumulators (&sums)[Fragments][Products],
+                                              const ChannelSums& channel_sums) const {
     Values<T, rows, columns> values;
     values.for_each([&](int row, int column, layers::Floats<T>& vector) {
       if constexpr (trades) {
@@ -168,16 +218,16 @@ class Epilogue {
 #pragma unroll 1
     for (int index = 0; index < arguments_.task.epilogue.count; ++index) {
       // The compiler would work out what every kind of step needs before the first, and spill for it.
-      const unsigned in_warp = not_hoisted(trades ? column_lane_ / 2 : column_lane_);
+      const unsigned in_warp = not_hoisted(trades ? column_lane_ / 2 : run * column_lane_);
       Places places(arguments_.result, first_filter_ / lanes + in_warp, end_vector_);
       places.sums = channel_sums.of_warp(8 * Products) + in_warp * lanes * 8;
 #pragma unroll
       for (int row = 0; row < rows; ++row) places.pixels[row] = not_hoisted(pixels_[row]);
-      apply_step<Repertoire::epilogue>(arguments_.task.epilogue.at[index], values, places);
+      apply_step<is_int8 ? Repertoire::int8 : Repertoire::epilogue>(arguments_.task.epilogue.at[index],
+                                                                    values, places);
     }
   }
 
- private:
   [[nodiscard]] __device__ __forceinline__ unsigned result_pixel(const Position& at) const {
     const Problem& problem = arguments_.task.problem;
     unsigned row_phase = BlockPart(arguments_).phase;

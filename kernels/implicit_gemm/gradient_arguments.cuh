@@ -67,12 +67,14 @@ struct GradientColumn {
 template <int Fragments, int Products>
 __device__ __forceinline__ void store_partial_gradient(const GradientArguments& arguments,
                                                        const Accumulators (&sums)[Fragments][Products]) {
-  const unsigned warp = (blockIdx.y * gridDim.x + blockIdx.x) * arguments.row_warps.value * arguments.task.tiling.column_warps +
-                        warp_index();
-  float4* own = static_cast<float4*>(arguments.task.workspace) + std::int64_t{warp} * Fragments * Products * warp_size +
-                lane_index();
+  const unsigned warp =
+      (blockIdx.y * gridDim.x + blockIdx.x) * arguments.row_warps.value * arguments.task.tiling.column_warps +
+      warp_index();
+  float4* own = static_cast<float4*>(arguments.task.workspace) +
+                std::int64_t{warp} * Fragments * Products * warp_size + lane_index();
 #pragma unroll
-  for (int i = 0; i < Fragments * Products; ++i) own[i * warp_size] = bits_as<float4>(sums[i / Products][i % Products]);
+  for (int i = 0; i < Fragments * Products; ++i)
+    own[i * warp_size] = bits_as<float4>(sums[i / Products][i % Products]);
 }
 
 // One function for each file of kernels.

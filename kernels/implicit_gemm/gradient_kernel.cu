@@ -73,8 +73,9 @@ class GradientBlock {
                           channel < problem.channels;
       const int y = column.y * problem.rows.dilation;
       const int x = column.x * problem.columns.dilation;
-      tap_of(vector) = {static_cast<int>((y * problem.columns.extent + x) * (task_.input_pitch / lanes) + channel / lanes),
-                        static_cast<short>(exists ? y : -1), static_cast<short>(x)};
+      tap_of(vector) = {
+          static_cast<int>((y * problem.columns.extent + x) * (task_.input_pitch / lanes) + channel / lanes),
+          static_cast<short>(exists ? y : -1), static_cast<short>(x)};
     }
     __syncthreads();
   }
@@ -88,17 +89,22 @@ class GradientBlock {
     const GradientTile tile(arguments_, blockIdx.x);
     const unsigned first_filter = tile.slice * layout_.slice_filters + tile.first_filter;
     const unsigned filter_vectors =
-        min(static_cast<unsigned>(layout_.tile_filters), problem.filters - min(first_filter, static_cast<unsigned>(problem.filters))) / lanes;
+        min(static_cast<unsigned>(layout_.tile_filters),
+            problem.filters - min(first_filter, static_cast<unsigned>(problem.filters))) /
+        lanes;
 #pragma unroll 1
-    for (unsigned own = thread % copying_threads / chunk_vectors; own < task_.tiling.width; own += gradient_stage_pixels) {
+    for (unsigned own = thread % copying_threads / chunk_vectors; own < task_.tiling.width;
+         own += gradient_stage_pixels) {
       unsigned pixel = stage * task_.tiling.width + own;
       const bool exists = pixel < arguments_.positions;
-      const SharedAddress first = planes + (own * Loop::pitch + thread % chunk_vectors * layers::vector_bytes +
-                                            thread / copying_threads * layout_.filter_plane_bytes);
+      const SharedAddress first =
+          planes + (own * Loop::pitch + thread % chunk_vectors * layers::vector_bytes +
+                    thread / copying_threads * layout_.filter_plane_bytes);
       SharedAddress to = first;
       const unsigned of_filters = pixel * (task_.doutput_pitch / lanes) + first_filter / lanes;
 #pragma unroll 2
-      for (unsigned vector = first_vector; vector < filter_vectors; vector += planes_apart * chunk_vectors, to = to + bytes_apart)
+      for (unsigned vector = first_vector; vector < filter_vectors;
+           vector += planes_apart * chunk_vectors, to = to + bytes_apart)
         cp_async(to, task_.doutput, of_filters + vector, exists);
 
       // In the padding these wrap round, and so lie beyond the image.
@@ -128,7 +134,8 @@ class GradientBlock {
 };
 
 template <class Loop, MainLoop Kind, int Fragments, int Products>
-__global__ void __launch_bounds__(gradient_threads(WarpTile{Kind, Fragments, Products}, target_architecture), 1)
+__global__ void __launch_bounds__(gradient_threads(WarpTile{Kind, Fragments, Products}, target_architecture),
+                                  1)
     weight_gradient_kernel(const CNNBENCH_GRID_CONSTANT GradientArguments arguments) {
   if constexpr (target_architecture >= Loop::oldest_architecture)
     GradientBlock<Loop, Fragments, Products>(arguments).run();
@@ -139,7 +146,8 @@ void launch_one_of(const GradientArguments& arguments, cudaStream_t stream) {
   const GradientTask& task = arguments.task;
   with_warp_tile<Tiles>(task.tiling.warp, [&](auto fragments, auto products) {
     launch(weight_gradient_kernel<Loop, Tiles[0].loop, fragments(), products()>,
-           dim3(arguments.layout.tiles(), arguments.splits), task.tiling.threads(), task.shared_bytes, stream, arguments);
+           dim3(arguments.layout.tiles(), arguments.splits), task.tiling.threads(), task.shared_bytes, stream,
+           arguments);
   });
 }
 

@@ -40,7 +40,9 @@ struct GradientTiling {
   int box_channels = 0;  // of the input, in one of TMA's rows
 
   [[nodiscard]] constexpr int warps() const { return row_warps * column_warps; }
-  [[nodiscard]] constexpr int threads() const { return 32 * (warps() + (warp.loop == MainLoop::wgmma ? 1 : 0)); }
+  [[nodiscard]] constexpr int threads() const {
+    return 32 * (warps() + (warp.loop == MainLoop::wgmma ? 1 : 0));
+  }
   [[nodiscard]] constexpr int pixels() const { return width * height * images; }
 };
 
@@ -98,14 +100,16 @@ struct GradientLayout {
     const bool has_boxes = tiling.warp.loop == MainLoop::wgmma;
     if (has_boxes) lay_out_boxes(problem, tiling);
     column_tiles =
-        parts_of(parts_of(slice_channels, chunk_channels) * problem.rows.size * row_taps * chunk_channels, tile_columns);
+        parts_of(parts_of(slice_channels, chunk_channels) * problem.rows.size * row_taps * chunk_channels,
+                 tile_columns);
     stage_bytes = filter_planes * filter_plane_bytes + input_planes * input_plane_bytes;
     // After the stages come TMA's barriers, and room for what the dropped columns read. Or a table that has
     // each vector's tap.
     const int spare_boxes = 8 * tiling.warp.products / std::max(tiling.box_channels, 1) - used_boxes(problem);
-    shared_bytes = tiling.pipeline * stage_bytes +
-                   (has_boxes ? TmaLayout::alignment + 16 * tiling.pipeline + spare_boxes * box_distance(problem, tiling)
-                              : input_planes * chunk_vectors * 8);
+    shared_bytes =
+        tiling.pipeline * stage_bytes +
+        (has_boxes ? TmaLayout::alignment + 16 * tiling.pipeline + spare_boxes * box_distance(problem, tiling)
+                   : input_planes * chunk_vectors * 8);
   }
 
   [[nodiscard]] int tiles() const { return slices * filter_tiles * column_tiles; }
@@ -134,8 +138,9 @@ struct GradientLayout {
     input_planes = has_window ? (shares_patch ? 1 : tiling.column_warps * problem.columns.size)
                               : std::min(boxes, parts_of(slice_channels, tiling.box_channels));
     filter_plane_bytes = tiling.pixels() * chunk_vectors * layers::vector_bytes;
-    input_plane_bytes = TmaLayout::alignment * parts_of(patch_width * patch_height * tiling.images * tiling.box_channels * 2,
-                                                        TmaLayout::alignment);
+    input_plane_bytes =
+        TmaLayout::alignment *
+        parts_of(patch_width * patch_height * tiling.images * tiling.box_channels * 2, TmaLayout::alignment);
     stages_across = stages;
     if (problem.is_pointwise()) return;
     stages_across = parts_of(problem.columns.positions, tiling.width);

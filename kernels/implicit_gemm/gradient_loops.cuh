@@ -70,7 +70,8 @@ struct MmaGradientLoop {
   static constexpr unsigned pitch = gradient_pitch(MainLoop::mma, 8);
 
   __device__ __forceinline__ static WarpPlace place(unsigned products, unsigned four, unsigned value) {
-    return {four / products * 16 + value / 2 * 8 + lane_group(), four % products * 8 + 2 * group_member() + value % 2};
+    return {four / products * 16 + value / 2 * 8 + lane_group(),
+            four % products * 8 + 2 * group_member() + value % 2};
   }
 
   template <int Fragments, int Products>
@@ -79,10 +80,12 @@ struct MmaGradientLoop {
     const unsigned lane = lane_index();
     uint4 b[Products / 2];
 #pragma unroll
-    for (int i = 0; i < Products / 2; ++i) b[i] = ldmatrix<true>(columns.at(2 * i + lane / 16) + lane % 16 * pitch);
+    for (int i = 0; i < Products / 2; ++i)
+      b[i] = ldmatrix<true>(columns.at(2 * i + lane / 16) + lane % 16 * pitch);
 #pragma unroll
     for (int fragment = 0; fragment < Fragments; ++fragment) {
-      const uint4 a = ldmatrix<true>(filters.at(2 * fragment + lane / 8 % 2) + (lane / 16 * 8 + lane % 8) * pitch);
+      const uint4 a =
+          ldmatrix<true>(filters.at(2 * fragment + lane / 8 % 2) + (lane / 16 * 8 + lane % 8) * pitch);
 #pragma unroll
       for (int i = 0; i < Products / 2; ++i) {
         mma<T>(sums[fragment][2 * i], a, b[i].x, b[i].y);
@@ -126,7 +129,8 @@ struct Tf32GradientLoop {
         for (int i = 0; i < 2 * Products; ++i) {
           const int upper = i / Products * 2;
           const int product = i % Products;
-          mma<float>(sums[2 * pair + i / Products][product], make_uint4(a[upper], a[upper + 1], a[upper + 4], a[upper + 5]),
+          mma<float>(sums[2 * pair + i / Products][product],
+                     make_uint4(a[upper], a[upper + 1], a[upper + 4], a[upper + 5]),
                      b[product / 4][product % 4], b[product / 4][product % 4 + 4]);
         }
       }

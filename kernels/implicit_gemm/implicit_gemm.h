@@ -30,7 +30,9 @@ struct Task {
   int used_channels;  // these two without the padding
   int used_filters;
   ImageSource images;
-  const float* bias;  // may be null
+  const float* bias;           // may be null
+  const float* filter_scales;  // these two are int8's
+  float input_scale;
   void* packed_weights;
   void* workspace;
   bool has_constant_weights;  // no kernel that may still be running writes them, or a vector of the steps'
@@ -43,11 +45,12 @@ struct Task {
 
 inline PixelGrid input_grid(const Task& task) {
   const Problem& problem = task.problem;
-  return {problem.rows.extent, problem.columns.extent, problem.channels / problem.lanes(), task.used_channels};
+  return {problem.rows.extent, problem.columns.extent, problem.channels / problem.lanes(),
+          task.used_channels};
 }
 inline PixelGrid result_grid(const Task& task) {
   const Problem& problem = task.problem;
-  return {problem.rows.result_extent, problem.columns.result_extent, problem.filters / problem.lanes(),
+  return {problem.rows.result_extent, problem.columns.result_extent, problem.filters / problem.result_lanes(),
           task.used_filters};
 }
 
@@ -65,9 +68,9 @@ struct SimplePrologue {
 
 std::optional<SimplePrologue> as_simple(const Task& task);
 
-// From KRSC weights to the order in which the tiling's blocks copy them.
-void pack_weights(const Problem& problem, const Tiling& tiling, const void* weights, void* packed,
-                  cudaStream_t stream);
+// From KRSC weights to the order in which the tiling's blocks copy them. For int8 they come in fp32, as
+// multiples of their filters' scales.
+void pack_weights(const Task& task, const void* weights, cudaStream_t stream);
 
 // Returns how many chunks of `partial_sums` it fills.
 int convolve(const Task& task, cudaStream_t stream);

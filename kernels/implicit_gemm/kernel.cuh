@@ -33,13 +33,13 @@ class Block {
       const int tile = in_use.tile;
       unsigned rows[Loop::addresses];
       find_rows(rows, tile, not_hoisted(first_row));
-      Accumulators sums[Loop::tile.fragments][Loop::tile.products];
+      AccumulatorsOf<T> sums[Loop::tile.fragments][Loop::tile.products];
       ItsEpilogue epilogue(arguments_, column_warp, not_hoisted(Loop::column_lane()));
       if (arguments_.operand_count > 0) {
         locate(epilogue, tile, first_row);
         epilogue.prefetch_operands();
       }
-      epilogue.start(sums, [&](unsigned filter) { return epilogue.bias_at(filter); });
+      epilogue.start(sums, epilogue);
 #pragma unroll 1
       while (in_use.tile == tile) {
         if (rounds_to_fill == 0) finish_copies(in_use);
@@ -49,8 +49,11 @@ class Block {
           --rounds_to_fill;
           continue;
         }
-        Loop::multiply(sums, arguments_, rows, patch_of(in_use),
-                       weights_of(in_use) + column_warp * 8 * Loop::tile.products * layers::vector_bytes);
+        with_input_type<T>(arguments_, [&](auto type) {
+          Loop::template multiply<decltype(type)>(
+              sums, arguments_, rows, patch_of(in_use),
+              weights_of(in_use) + column_warp * 8 * Loop::tile.products * layers::vector_bytes);
+        });
         advance(in_use, stages);
       }
       if (in_use.tile >= layout_.tiles) let_next_kernel_start();
@@ -60,7 +63,7 @@ class Block {
         continue;
       }
       locate(epilogue, tile, first_row);
-      epilogue.finish(sums, channel_sums);
+      epilogue.finish(sums, epilogue, channel_sums);
     }
     channel_sums.finish(8 * Loop::tile.products, 1, blockDim.x);
   }
@@ -122,9 +125,11 @@ class Block {
   // After the barrier every warp has this stage, and is done with the one before, whose slot is filled next.
   __device__ __forceinline__ void finish_copies(const Cursor& cursor) const {
     cp_async_wait_for_stage(arguments_.task.tiling.pipeline);
-    if (arguments_.task.prologue.count > 0)
-      PatchLoader<T>(arguments_, cursor.tile, stages_.first + cursor.stage, patch_of(cursor))
-          .template apply_prologue<(sizeof(T) == 4 || Loop::tile.accumulators() <= 32 ? 4 : 2)>();
+    if constexpr (sizeof(T) > 1) {
+      if (arguments_.task.prologue.count > 0)
+        PatchLoader<T>(arguments_, cursor.tile, stages_.first + cursor.stage, patch_of(cursor))
+            .template apply_prologue<(sizeof(T) == 4 || Loop::tile.accumulators() <= 32 ? 4 : 2)>();
+    }
     __syncthreads();
   }
 

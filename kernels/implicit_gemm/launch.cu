@@ -2,7 +2,6 @@
 
 #include "kernels/implicit_gemm/block_part.cuh"
 
-
 namespace cnnbench::kernels::implicit_gemm {
 Common::Common(const Task& its_task, const WeightLayout& layout, int its_tiles_across)
     : is_pointwise(its_task.problem.is_pointwise()),
@@ -24,7 +23,8 @@ Common::Common(const Task& its_task, const WeightLayout& layout, int its_tiles_a
   for (const ElementwiseStep& step : task.epilogue) {
     if (step.kind == StepKind::mask) mask = step.mask;
     const bool is_read = step.kind != StepKind::store && step.operand.data != nullptr && step.sampling == 1;
-    if (is_read && operand_count < 2 && step.operand.data != operands[0].data) operands[operand_count++] = step.operand;
+    if (is_read && operand_count < 2 && step.operand.data != operands[0].data)
+      operands[operand_count++] = step.operand;
   }
 }
 
@@ -114,25 +114,30 @@ std::optional<SimplePrologue> as_simple(const Task& task) {
     simple.beta = step->beta;
     simple.mask = step++->mask;
   }
-  if (is_next(StepKind::binary) && step->op == BinaryOperator::multiply) simple.gate = step++->operand;
+  if (is_next(StepKind::binary) && step->op == BinaryOperator::multiply && !step->is_copied)
+    simple.gate = step++->operand;
   if (is_next(StepKind::store)) simple.stored = step++->operand;
   return step == task.prologue.end() ? std::optional(simple) : std::nullopt;
 }
 
 int convolve(const Task& task, cudaStream_t stream) {
   // In the order of Element.
-  constexpr std::array with_wgmma{launch_wgmma_tf32, launch_wgmma_fp16, launch_wgmma_bf16};
-  constexpr std::array with_mma{launch_mma_tf32, launch_mma_fp16, launch_mma_bf16};
+  constexpr std::array with_wgmma{launch_wgmma_tf32, launch_wgmma_fp16, launch_wgmma_bf16, launch_wgmma_int8,
+                                  launch_wgmma_int8};
+  constexpr std::array with_mma{launch_mma_tf32, launch_mma_fp16, launch_mma_bf16, launch_mma_int8,
+                                launch_mma_int8};
   const auto element = static_cast<std::size_t>(task.problem.element);
   const auto launch_with = [&](auto launcher, const auto& arguments) {
     launcher(arguments, stream);
-    return static_cast<int>(grid_of(task, arguments.layout, arguments.layout.tiles).y) * task.problem.phases();
+    return static_cast<int>(grid_of(task, arguments.layout, arguments.layout.tiles).y) *
+           task.problem.phases();
   };
   const MainLoop loop = task.tiling.warp.loop;
   if (loop == MainLoop::wgmma)
     return launch_with(with_wgmma.at(element), TmaArguments(task, {task.problem, task.tiling}));
-  return launch_with(loop == MainLoop::fma ? launch_fma : with_mma.at(element),
-                     Arguments(task, {task.problem, task.tiling}));
+  return launch_with(
+      loop == MainLoop::fma ? (task.problem.is_int8() ? launch_dp4a : launch_fma) : with_mma.at(element),
+      Arguments(task, {task.problem, task.tiling}));
 }
 
 }  // namespace cnnbench::kernels::implicit_gemm

@@ -62,9 +62,12 @@ class PatchLoader {
   template <int ImagePixels>
   __device__ __forceinline__ void start_copies() const {
     const Task& task = arguments_.task;
-    if (task.images.pixels != nullptr) return convert_images<ImagePixels>();
+    if constexpr (sizeof(T) > 1) {
+      if (task.images.pixels != nullptr) return convert_images<ImagePixels>();
+      if (task.second.data != nullptr)
+        copy(task.second.data, task.second.pixel_stride, arguments_.layout.tensor_bytes);
+    }
     copy(task.input, task.input_pitch, 0);
-    if (task.second.data != nullptr) copy(task.second.data, task.second.pixel_stride, arguments_.layout.tensor_bytes);
   }
 
   // Each thread changes what it copied itself, so it needs no barrier first.
@@ -112,7 +115,8 @@ class PatchLoader {
     unsigned tensor_bytes;
     SharedAddress in_patch[Rows];
 
-    [[nodiscard]] __device__ __forceinline__ uint4 load(const ElementwiseStep& step, int row, int column) const {
+    [[nodiscard]] __device__ __forceinline__ uint4 load(const ElementwiseStep& step, int row,
+                                                        int column) const {
       return step.is_copied ? (in_patch[row] + tensor_bytes).load()
                             : PixelPlaces<T, Rows, 1>::load(step, row, column);
     }

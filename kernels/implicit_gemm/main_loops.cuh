@@ -13,7 +13,7 @@ template <class T, int Fragments, int Products>
 struct MmaLoop {
   using Type = T;
   static constexpr WarpTile tile{MainLoop::mma, Fragments, Products};
-  static constexpr int oldest_architecture = std::is_same_v<T, __half> ? turing : ampere;
+  static constexpr int oldest_architecture = std::is_same_v<T, __half> || sizeof(T) == 1 ? turing : ampere;
 
   static constexpr unsigned row_lanes = 0b11100;
 
@@ -28,7 +28,8 @@ struct MmaLoop {
            layers::vector_bytes;
   }
 
-  __device__ __forceinline__ static void multiply(Accumulators (&sums)[Fragments][Products],
+  template <class Input>
+  __device__ __forceinline__ static void multiply(AccumulatorsOf<T> (&sums)[Fragments][Products],
                                                   const Arguments& arguments,
                                                   const unsigned (&rows)[Fragments], SharedAddress patch,
                                                   SharedAddress weights) {
@@ -50,8 +51,8 @@ struct MmaLoop {
         if constexpr (sizeof(T) == 4) own = rounded_for_tf32(own);
 #pragma unroll
         for (int i = 0; i < Products / 2; ++i) {
-          mma<T>(sums[fragment][2 * i], own, b[i].x, b[i].y);
-          mma<T>(sums[fragment][2 * i + 1], own, b[i].z, b[i].w);
+          mma<Input>(sums[fragment][2 * i], own, b[i].x, b[i].y);
+          mma<Input>(sums[fragment][2 * i + 1], own, b[i].z, b[i].w);
         }
       }
     }
@@ -68,16 +69,18 @@ struct FmaLanes {
 
 // Its vectors of weights hold four filters for one value of K. A sum and its weight can then always lie in
 // different banks of registers, which four values of K in a row would not allow.
-template <int Fragments, int Products>
+// In int8 a word has four values of K, and counts as one.
+template <class T, int Fragments, int Products>
 struct FmaLoop : FmaLanes {
-  using Type = float;
+  using Type = T;
   static constexpr WarpTile tile{MainLoop::fma, Fragments, Products};
-  static constexpr int oldest_architecture = 0;
+  static constexpr int oldest_architecture = sizeof(T) == 1 ? 61 : 0;
   static constexpr int addresses = 2 * Fragments;
 
   __device__ __forceinline__ static int addressed_row(int index) { return 8 * index + row_lane(); }
 
-  __device__ __forceinline__ static void multiply(Accumulators (&sums)[Fragments][Products],
+  template <class Input>
+  __device__ __forceinline__ static void multiply(AccumulatorsOf<T> (&sums)[Fragments][Products],
                                                   const Arguments& arguments,
                                                   const unsigned (&rows)[addresses], SharedAddress patch,
                                                   SharedAddress weights) {
@@ -104,8 +107,13 @@ struct FmaLoop : FmaLanes {
             for (int i = 0; i < 2 * Products; ++i) {
               // Each row starts at the column where the last one ended, which is still in the operand cache.
               const int column = row % 2 == 0 ? i : 2 * Products - 1 - i;
-              float& sum = sums[row / 2][column / 2][row % 2 * 2 + column % 2];
-              sum = fmaf(a[row].at[k], b[column / 4].at[column % 4], sum);
+              auto& sum = sums[row / 2][column / 2][row % 2 * 2 + column % 2];
+              const float weight = b[column / 4].at[column % 4];
+              if constexpr (sizeof(T) == 1) {
+                sum = dp4a<Input>(__float_as_uint(a[row].at[k]), __float_as_uint(weight), sum);
+              } else {
+                sum = fmaf(a[row].at[k], weight, sum);
+              }
             }
           }
         }

@@ -86,7 +86,8 @@ struct Packing {
   }
 
   // In KRSC weights of so many taps.
-  [[nodiscard]] __device__ __forceinline__ std::int64_t held_index(const PackedWeight& weight, int tap, int taps) const {
+  [[nodiscard]] __device__ __forceinline__ std::int64_t held_index(const PackedWeight& weight, int tap,
+                                                                   int taps) const {
     unsigned group = problem.is_data_gradient ? weight.filter : weight.channel;
     const Divisor& inner = problem.is_data_gradient ? group_filters : group_channels;
     const std::int64_t outer = problem.is_data_gradient ? weight.channel : weight.filter;
@@ -95,7 +96,8 @@ struct Packing {
 
   // With split K, the counters after the weights start at zero.
   __device__ __forceinline__ void clear_counters(uint4* end) const {
-    for (std::int64_t index = grid_thread(); tiling.splits > 1 && index < most_split_tiles; index += grid_threads())
+    for (std::int64_t index = grid_thread(); tiling.splits > 1 && index < most_split_tiles;
+         index += grid_threads())
       reinterpret_cast<unsigned*>(end)[index] = 0;
   }
 

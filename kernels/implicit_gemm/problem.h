@@ -57,6 +57,9 @@ struct Problem {
 
   [[nodiscard]] constexpr int copied_tensors() const { return std::max(prologue_tensors, 1); }
   [[nodiscard]] constexpr int lanes() const { return layers::vector_lanes(element); }
+  [[nodiscard]] constexpr bool is_int8() const { return layers::element_bytes(element) == 1; }
+  // The steps after products of bytes are those of fp16.
+  [[nodiscard]] constexpr int result_lanes() const { return is_int8() ? lanes() / 2 : lanes(); }
   [[nodiscard]] constexpr int taps() const { return rows.size * columns.size; }
   [[nodiscard]] constexpr int phases() const { return rows.phases * columns.phases; }
   [[nodiscard]] constexpr int positions() const { return images * rows.positions * columns.positions; }
@@ -65,8 +68,8 @@ struct Problem {
 };
 
 enum class MainLoop {
-  fma,    // fp32 multiply-adds, on any card
-  mma,    // mma.sync: fp16 from Turing on, and bf16 and tf32 from Ampere on
+  fma,    // fp32 multiply-adds, on any card; or dp4a, from sm_61 on
+  mma,    // mma.sync: fp16 and int8 from Turing on, and bf16 and tf32 from Ampere on
   wgmma,  // Hopper's warpgroup instructions, fed by TMA: see tma_layout.h
 };
 
@@ -100,8 +103,11 @@ inline constexpr int most_stage_vectors = 256;  // of K
 inline constexpr int deepest_pipeline = 5;
 
 // The explicit lists that keep the time to compile in bounds.
-inline constexpr WarpTile fma_tiles[] = {
-    {MainLoop::fma, 4, 8}, {MainLoop::fma, 4, 4}, {MainLoop::fma, 2, 4}, {MainLoop::fma, 4, 2}, {MainLoop::fma, 2, 2}};
+inline constexpr WarpTile fma_tiles[] = {{MainLoop::fma, 4, 8},
+                                         {MainLoop::fma, 4, 4},
+                                         {MainLoop::fma, 2, 4},
+                                         {MainLoop::fma, 4, 2},
+                                         {MainLoop::fma, 2, 2}};
 inline constexpr WarpTile tf32_tiles[] = {
     {MainLoop::mma, 4, 4}, {MainLoop::mma, 2, 4}, {MainLoop::mma, 2, 2}};
 inline constexpr WarpTile mma_tiles[] = {{MainLoop::mma, 4, 8},
@@ -114,8 +120,19 @@ inline constexpr WarpTile wgmma_tiles[] = {
     {MainLoop::wgmma, 2, 8},  {MainLoop::wgmma, 1, 8},  {MainLoop::wgmma, 2, 4},
     {MainLoop::wgmma, 1, 4},  {MainLoop::wgmma, 4, 2},  {MainLoop::wgmma, 1, 2}};
 
-inline constexpr WarpTile wgmma_tf32_tiles[] = {
-    {MainLoop::wgmma, 2, 16}, {MainLoop::wgmma, 1, 16}, {MainLoop::wgmma, 2, 8}, {MainLoop::wgmma, 1, 8}, {MainLoop::wgmma, 2, 4}};
+inline constexpr WarpTile wgmma_tf32_tiles[] = {{MainLoop::wgmma, 2, 16},
+                                                {MainLoop::wgmma, 1, 16},
+                                                {MainLoop::wgmma, 2, 8},
+                                                {MainLoop::wgmma, 1, 8},
+                                                {MainLoop::wgmma, 2, 4}};
+
+inline constexpr WarpTile dp4a_tiles[] = {
+    {MainLoop::fma, 4, 4}, {MainLoop::fma, 2, 4}, {MainLoop::fma, 4, 2}};
+inline constexpr WarpTile mma_int8_tiles[] = {
+    {MainLoop::mma, 4, 8}, {MainLoop::mma, 4, 4}, {MainLoop::mma, 2, 4}, {MainLoop::mma, 4, 2}};
+inline constexpr WarpTile wgmma_int8_tiles[] = {
+    {MainLoop::wgmma, 2, 16}, {MainLoop::wgmma, 1, 16}, {MainLoop::wgmma, 2, 8}, {MainLoop::wgmma, 1, 8},
+    {MainLoop::wgmma, 2, 4},  {MainLoop::wgmma, 1, 4},  {MainLoop::wgmma, 4, 2}};
 
 struct Tiling {
   WarpTile warp;
@@ -162,7 +179,7 @@ struct WeightLayout {
     const int taps = problem.taps();
     tile_filters = 8 * tiling.warp.products * tiling.column_warps;
     slices = parts_of(problem.groups, tiling.merged_groups);
-    slice_vectors = problem.channels / problem.groups * tiling.merged_groups / problem.lanes();
+    slice_vectors = parts_of(problem.channels / problem.groups * tiling.merged_groups, problem.lanes());
     slice_filters = problem.filters / problem.groups * tiling.merged_groups;
     column_tiles = parts_of(slice_filters, tile_filters);
     channel_stages = parts_of(slice_vectors, tiling.stage_vectors);

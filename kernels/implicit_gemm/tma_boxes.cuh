@@ -38,7 +38,8 @@ inline TensorBoxes boxes_of(const Problem& problem, const PixelTensor& tensor, c
 
 // The first place in the block's shared memory at which a box may lie.
 __device__ __forceinline__ SharedAddress aligned_for_tma() {
-  return {divide_up<unsigned>(SharedAddress::of_vector(0).address, TmaLayout::alignment) * TmaLayout::alignment};
+  return {divide_up<unsigned>(SharedAddress::of_vector(0).address, TmaLayout::alignment) *
+          TmaLayout::alignment};
 }
 
 }  // namespace cnnbench::kernels::implicit_gemm

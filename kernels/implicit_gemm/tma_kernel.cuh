@@ -14,6 +14,19 @@ struct InputMaps {
   TensorMap second;
 };
 
+// The bias and the scales of a warp's filters, in shared memory.
+struct FilterTable {
+  SharedAddress bias;
+  unsigned tile_filters;
+
+  [[nodiscard]] __device__ __forceinline__ uint4 bias_at(unsigned filter) const {
+    return (bias + 4 * filter).load();
+  }
+  [[nodiscard]] __device__ __forceinline__ uint4 scales_at(unsigned filter) const {
+    return bias_at(tile_filters + filter);
+  }
+};
+
 template <class T, int Fragments, int Products>
 class TmaBlock {
   static constexpr WarpTile warp_tile{MainLoop::wgmma, Fragments, Products};
@@ -73,12 +86,14 @@ class TmaBlock {
   [[nodiscard]] __device__ __forceinline__ unsigned first_vector() const {
     return BlockPart(arguments_).slice * layout_.slice_vectors + stages_.first * tiling_.stage_vectors;
   }
-  [[nodiscard]] __device__ __forceinline__ bool has_prologue() const {
-    return arguments_.task.problem.prologue_tensors > 0;
-  }
-  [[nodiscard]] __device__ __forceinline__ TmaPrologue<T> prologue() const {
-    return {arguments_, memory_ + layout_.table, first_vector(),
-            static_cast<unsigned>(stages_.count * tiling_.stage_vectors)};
+  // Calls `use` with the prologue, if there is one. Bytes never have one.
+  template <class Use>
+  __device__ __forceinline__ void with_prologue([[maybe_unused]] const Use& use) const {
+    if constexpr (sizeof(T) > 1) {
+      if (arguments_.task.problem.prologue_tensors > 0)
+        use(TmaPrologue<T>{arguments_, memory_ + layout_.table, first_vector(),
+                           static_cast<unsigned>(stages_.count * tiling_.stage_vectors)});
+    }
   }
 
   [[nodiscard]] __device__ __forceinline__ Position origin_of(unsigned tile) const {
@@ -127,8 +142,8 @@ class TmaBlock {
         for (unsigned plane = 0; plane < arguments_.planes; ++plane) {
           const TmaArguments::Corner& corner = arguments_.corners[plane];
           const auto copy_plane = [&](const TensorMap& map, unsigned offset) {
-            copy_box(patch(slot.index) + (offset + plane * layout_.plane_bytes), map, channel + corner.channel,
-                     left + corner.x, top + corner.y, origin.image, arrival);
+            copy_box(patch(slot.index) + (offset + plane * layout_.plane_bytes), map,
+                     channel + corner.channel, left + corner.x, top + corner.y, origin.image, arrival);
           };
           copy_plane(maps.input, 0);
           if (problem.prologue_tensors == 2) copy_plane(maps.second, layout_.tensor_bytes);
@@ -144,10 +159,13 @@ class TmaBlock {
 
   __device__ __forceinline__ void fill_tables() const {
     const unsigned threads = multiplying_threads();
-    if (4 * threadIdx.x < layout_.tile_filters)
-      *(bias_table() + 16 * threadIdx.x) =
-          Epilogue<T, Fragments, Products>(arguments_, 0, 0).bias_at(4 * threadIdx.x);
-    if (has_prologue()) prologue().fill_table(threads);
+    if (4 * threadIdx.x < layout_.tile_filters) {
+      const Epilogue<T, Fragments, Products> filters(arguments_, 0, 0);
+      *(bias_table() + 16 * threadIdx.x) = filters.bias_at(4 * threadIdx.x);
+      if (sizeof(T) == 1)
+        *(bias_table() + (4 * layout_.tile_filters + 16 * threadIdx.x)) = filters.scales_at(4 * threadIdx.x);
+    }
+    with_prologue([&](const auto& prologue) { prologue.fill_table(threads); });
     named_barrier(1 + tiling_.teams, threads);
   }
 
@@ -188,10 +206,9 @@ class TmaBlock {
     for (unsigned tile = blockIdx.y + team * gridDim.y; tile < layout_.tiles;
          tile += tiling_.teams * gridDim.y) {
       Epilogue<T, Fragments, Products> epilogue(arguments_, column_warp, not_hoisted(group_member()));
-      Accumulators sums[Fragments][Products];
-      epilogue.start(sums, [&](unsigned filter) {
-        return (bias_table() + 4 * (column_warp * 8 * Products + filter)).load();
-      });
+      AccumulatorsOf<T> sums[Fragments][Products];
+      const FilterTable table{bias_table() + 4 * column_warp * 8 * Products, arguments_.tile_filters};
+      epilogue.start(sums, table);
       locate(epilogue, tile, first_row + row_warp % group_warps * 16);
       wait_for_earlier_kernels();
       if (arguments_.operand_count > 0) epilogue.prefetch_operands();
@@ -199,23 +216,27 @@ class TmaBlock {
       Turn slot{place - arguments_.pipeline.quotient(place) * tiling_.pipeline};
       unsigned last_slot = 0;
       const auto thread = [&] { return not_hoisted(threadIdx.x) - team * team_threads; };
-      if (has_prologue() && arguments_.prologue.gate.data != nullptr && arguments_.is_pointwise)
-        prologue().prefetch_gate(origin_of(tile).x, thread(), team_threads);
+      with_prologue([&](const auto& prologue) {
+        if (arguments_.prologue.gate.data != nullptr && arguments_.is_pointwise)
+          prologue.prefetch_gate(origin_of(tile).x, thread(), team_threads);
+      });
       pin(sums);
 #pragma unroll 1
       for (unsigned stage = 0; stage < stages_.count; ++stage) {
         if (awaits_weights) kept(stage).wait(0);
         filled(team, turn).wait(turn.parity);
-        if (has_prologue()) {
-          prologue().apply(patch(slot.index), stage, origin_of(not_hoisted(tile)), thread(), team_threads);
+        with_prologue([&](const auto& prologue) {
+          prologue.apply(patch(slot.index), stage, origin_of(not_hoisted(tile)), thread(), team_threads);
           fence_proxy_async();
           named_barrier(1 + team, team_threads);
-        }
+        });
         wgmma_wait();
         if (stage > 0 && lane_index() == 0) emptied(last_slot).arrive();
-        start_products(
-            sums, pixels + slot.index * (layout_.patch_bytes / 16U), block_bytes / 2,
-            filters + (tiling_.keeps_weights ? stage : slot.index) * (layout_.weight_stage_bytes / 16U));
+        with_input_type<T>(arguments_, [&](auto type) {
+          start_products<decltype(type)>(
+              sums, pixels + slot.index * (layout_.patch_bytes / 16U), block_bytes / 2,
+              filters + (tiling_.keeps_weights ? stage : slot.index) * (layout_.weight_stage_bytes / 16U));
+        });
         last_slot = slot.index;
         slot.advance(tiling_.pipeline);
         turn.advance(tiling_.pipeline);
@@ -231,12 +252,13 @@ class TmaBlock {
         if (arguments_.task.problem.has_sums) return;
         continue;
       }
-      epilogue.finish(sums, channel_sums);
+      epilogue.finish(sums, table, channel_sums);
     }
     channel_sums.finish(8 * Products, 1 + tiling_.teams, multiplying_threads());
   }
 
-  __device__ __forceinline__ void start_products(Accumulators (&sums)[Fragments][Products],
+  template <class Input>
+  __device__ __forceinline__ void start_products(AccumulatorsOf<T> (&sums)[Fragments][Products],
                                                  MatrixDescriptor pixels, unsigned fragment_vectors,
                                                  MatrixDescriptor filters) const {
     const int pairs = layout_.k_vectors / 2;
@@ -247,8 +269,8 @@ class TmaBlock {
       for (int i = 0; i < decltype(count)::value; ++i, ++pair, filters = filters + 2 * layout_.tile_filters) {
 #pragma unroll
         for (int fragment = 0; fragment < Fragments; ++fragment)
-          wgmma<T>(sums[fragment], pixels + (arguments_.offsets[pair] + fragment * fragment_vectors),
-                   filters);
+          wgmma<Input>(sums[fragment], pixels + (arguments_.offsets[pair] + fragment * fragment_vectors),
+                       filters);
       }
       wgmma_commit();
     };
@@ -281,10 +303,11 @@ void launch_wgmma(const TmaArguments& arguments, cudaStream_t stream) {
   const Problem& problem = task.problem;
   const TmaLayout& layout = arguments.layout;
   const auto map_of = [&](const void* data, int pitch) {
-    TensorBoxes boxes = boxes_of(problem, {data, pitch, problem.channels, problem.columns.extent, problem.rows.extent},
-                                 {layout.pixel_bytes / layers::element_bytes(problem.element), layout.columns.extent,
-                                  layout.rows.extent, task.tiling.tile_images},
-                                 true);
+    TensorBoxes boxes =
+        boxes_of(problem, {data, pitch, problem.channels, problem.columns.extent, problem.rows.extent},
+                 {layout.pixel_bytes / layers::element_bytes(problem.element), layout.columns.extent,
+                  layout.rows.extent, task.tiling.tile_images},
+                 true);
     boxes.rounds_to_tf32 = problem.element == Element::f32 && problem.prologue_tensors == 0;
     return tensor_map(boxes);
   };

@@ -44,7 +44,7 @@ struct TmaLayout : WeightLayout {
 
   // Places in shared memory, after the ring of patches.
   int weights;
-  int bias;
+  int bias;   // and in int8 the scales after it
   int table;  // the prologue's shifts, and its scales for each tensor
   int sums;
   int barriers;
@@ -68,7 +68,7 @@ struct TmaLayout : WeightLayout {
 
     weights = tiling.pipeline * patch_bytes;
     bias = weights + weight_slots * weight_stage_bytes;
-    table = bias + 4 * tile_filters;
+    table = bias + (problem.is_int8() ? 8 : 4) * tile_filters;
     const int arrays = problem.prologue_tensors > 0 ? 1 + problem.prologue_tensors : 0;
     sums = table + arrays * split_stages * tiling.stage_vectors * problem.lanes() * 4;
     barriers = sums + sum_bytes;

@@ -21,7 +21,8 @@ struct TmaPrologue {
 #pragma unroll 1
     for (unsigned vector = threadIdx.x; vector < vectors; vector += threads) {
       const auto put = [&](int array, layers::Floats<T> values) {
-        layers::keep_lanes(values, arguments.input.used_channels - static_cast<int>(first_vector + vector) * lanes);
+        layers::keep_lanes(values,
+                           arguments.input.used_channels - static_cast<int>(first_vector + vector) * lanes);
 #pragma unroll
         for (int part = 0; part < parts; ++part)
           *entry(array * parts + part, vector) = bits_as<Array<uint4, parts>>(values)[part];
@@ -52,7 +53,8 @@ struct TmaPrologue {
   __device__ __forceinline__ void apply(SharedAddress patch, unsigned stage, const Position& origin,
                                         unsigned thread, unsigned threads) const {
 #pragma unroll 1
-    for (unsigned plane = 0; plane < arguments.planes; ++plane, patch = patch + arguments.layout.plane_bytes) {
+    for (unsigned plane = 0; plane < arguments.planes;
+         ++plane, patch = patch + arguments.layout.plane_bytes) {
       if (sizeof(T) == 2 && arguments.has_light_prologue) {
         apply_to_plane<4, true>(patch, stage, arguments.corners[plane], origin, thread, threads);
       } else {
@@ -62,7 +64,9 @@ struct TmaPrologue {
   }
 
  private:
-  [[nodiscard]] __device__ __forceinline__ unsigned last_vector() const { return arguments.input.vectors - 1; }
+  [[nodiscard]] __device__ __forceinline__ unsigned last_vector() const {
+    return arguments.input.vectors - 1;
+  }
   [[nodiscard]] __device__ __forceinline__ SharedAddress entry(int part, unsigned vector) const {
     return table + (part * vectors + vector) * layers::vector_bytes;
   }
@@ -79,17 +83,20 @@ struct TmaPrologue {
                                          const TmaArguments::Corner& corner, const Position& origin) const {
     const Problem& problem = arguments.task.problem;
     if (Light || arguments.is_pointwise) {
-      places.pixels[row] = is_in_box & (origin.x + place < arguments.positions) ? origin.x + place : places.nowhere;
+      places.pixels[row] =
+          is_in_box & (origin.x + place < arguments.positions) ? origin.x + place : places.nowhere;
       return;
     }
-    const unsigned x = (origin.x + arguments.patch_width.take_from(place)) * problem.columns.stride + corner.x;
+    const unsigned x =
+        (origin.x + arguments.patch_width.take_from(place)) * problem.columns.stride + corner.x;
     const unsigned y = (origin.y + arguments.patch_height.take_from(place)) * problem.rows.stride + corner.y;
     const unsigned image = origin.image + place;
     const bool exists =
         is_in_box & (x < problem.columns.extent) & (y < problem.rows.extent) & (image < problem.images);
-    places.pixels[row] = exists ? (image * problem.rows.extent + y) * problem.columns.extent + x : places.nowhere;
-    const bool is_own =
-        (x - origin.x < arguments.task.tiling.tile_width) & (y - origin.y < arguments.task.tiling.tile_height);
+    places.pixels[row] =
+        exists ? (image * problem.rows.extent + y) * problem.columns.extent + x : places.nowhere;
+    const bool is_own = (x - origin.x < arguments.task.tiling.tile_width) &
+                        (y - origin.y < arguments.task.tiling.tile_height);
     places.stored_rows &= is_own ? ~0U : ~(1U << row);
   }
 
@@ -101,14 +108,15 @@ struct TmaPrologue {
     const SimplePrologue& steps = arguments.prologue;
     const unsigned pixel_vectors = arguments.layout.pixel_bytes / layers::vector_bytes;
     const unsigned pixel_bits = pixel_vectors / 4 + 5;
-    const unsigned vector = stage * arguments.task.tiling.stage_vectors + static_cast<unsigned>(corner.channel) / lanes +
-                            (thread & (pixel_vectors - 1));
+    const unsigned vector = stage * arguments.task.tiling.stage_vectors +
+                            static_cast<unsigned>(corner.channel) / lanes + (thread & (pixel_vectors - 1));
     const unsigned end = arguments.layout.box_bytes;
     const unsigned apart = threads * layers::vector_bytes;
     // Threads lie a multiple of the swizzle's period apart.
     const SharedAddress own = swizzled(plane + thread * layers::vector_bytes, arguments.layout.pixel_bytes);
     const BlockPart part(arguments);
-    const unsigned end_vector = min((part.slice + 1) * arguments.layout.slice_vectors, arguments.input.vectors);
+    const unsigned end_vector =
+        min((part.slice + 1) * arguments.layout.slice_vectors, arguments.input.vectors);
 
 #pragma unroll 1
     for (unsigned done = 0; done < end; done += Rows * apart) {
@@ -140,7 +148,9 @@ struct TmaPrologue {
         if (arguments.task.problem.prologue_tensors == 2) {
 #pragma unroll
           for (int row = 0; row < Rows; ++row)
-            packed[row] = (places.has(row, 0) ? own + (done + row * apart + arguments.layout.tensor_bytes) : table).load();
+            packed[row] =
+                (places.has(row, 0) ? own + (done + row * apart + arguments.layout.tensor_bytes) : table)
+                    .load();
           add_products(2);
         }
         finish(values, places);
@@ -168,13 +178,15 @@ struct TmaPrologue {
     }
     if (steps.gate.data == nullptr) return;
     values.for_each([&](int row, int, auto& vector) {
-      layers::multiply_by(vector, layers::unpack<T>(load_if(places.address(steps.gate, row, 0), places.has(row, 0))));
+      layers::multiply_by(vector,
+                          layers::unpack<T>(load_if(places.address(steps.gate, row, 0), places.has(row, 0))));
     });
   }
 
   // Inference's commonest prologues stay in 16 bits where they can, and so have registers for more rows.
   template <int Rows, class Places>
-  __device__ __forceinline__ void apply_light(uint4 (&values)[Rows], unsigned vector, const Places& places) const {
+  __device__ __forceinline__ void apply_light(uint4 (&values)[Rows], unsigned vector,
+                                              const Places& places) const {
     if constexpr (sizeof(T) == 2) {
       using Pair = std::conditional_t<std::is_same_v<T, __half>, __half2, __nv_bfloat162>;
       const auto combine = [](uint4& left, const uint4& right, const auto& op) {
@@ -197,12 +209,14 @@ struct TmaPrologue {
       }
       if (steps.function == Function::relu) {
 #pragma unroll
-        for (uint4& value : values) combine(value, {}, [](Pair x, Pair zero) { return __hmax2_nan(x, zero); });
+        for (uint4& value : values)
+          combine(value, {}, [](Pair x, Pair zero) { return __hmax2_nan(x, zero); });
       }
       if (steps.gate.data == nullptr) return;
       uint4 gates[Rows];
 #pragma unroll
-      for (int row = 0; row < Rows; ++row) gates[row] = load_if(places.address(steps.gate, row, 0), places.has(row, 0));
+      for (int row = 0; row < Rows; ++row)
+        gates[row] = load_if(places.address(steps.gate, row, 0), places.has(row, 0));
 #pragma unroll
       for (int row = 0; row < Rows; ++row)
         combine(values[row], gates[row], [](Pair x, Pair factor) { return __hmul2(x, factor); });

@@ -35,14 +35,16 @@ __global__ void __launch_bounds__(most_threads)
     add_splits_kernel(const CNNBENCH_GRID_CONSTANT GradientArguments arguments, const Sums sums) {
   unsigned tile = (blockIdx.x * blockDim.x + threadIdx.x) / warp_size;
   const bool is_due = tile < sums.count;
-  const float4* partial = static_cast<const float4*>(arguments.task.workspace) + (std::int64_t{tile} * warp_size + lane_index());
+  const float4* partial =
+      static_cast<const float4*>(arguments.task.workspace) + (std::int64_t{tile} * warp_size + lane_index());
   Accumulators total{};
   const auto add = [&](const float4& terms) {
 #pragma unroll
     for (int i = 0; i < 4; ++i) total[i] += bits_as<Accumulators>(terms)[i];
   };
 #pragma unroll 8
-  for (unsigned split = is_due ? threadIdx.y : arguments.splits; split < arguments.splits; split += blockDim.y)
+  for (unsigned split = is_due ? threadIdx.y : arguments.splits; split < arguments.splits;
+       split += blockDim.y)
     add(load_global<float4, Reuse::never>(partial + std::int64_t{split} * sums.count * warp_size));
   if (blockDim.y > 1) {
     float4* shared = shared_memory<float4>() + threadIdx.x;
@@ -61,7 +63,8 @@ __global__ void __launch_bounds__(most_threads)
   for (int i = 0; i < 4; ++i) {
     const WarpPlace own = Loop::place(warp_tile.products, four, i);
     indices[i] = weight_index(arguments, sums, GradientTile(arguments, tile),
-                              {row_warp * 16 * warp_tile.fragments + own.filter, column_warp * 8 * warp_tile.products + own.column});
+                              {row_warp * 16 * warp_tile.fragments + own.filter,
+                               column_warp * 8 * warp_tile.products + own.column});
   }
   float* dweights = arguments.task.dweights;
   if (std::is_same_v<Loop, FmaGradientLoop> && indices[0] % 4 == 0 && indices[3] == indices[0] + 3)
@@ -77,10 +80,12 @@ __global__ void __launch_bounds__(most_threads)
 void weight_gradient(const GradientTask& task, cudaStream_t stream) {
   const GradientArguments arguments(task);
   const GradientTiling& tiling = task.tiling;
-  (tiling.warp.loop == MainLoop::wgmma ? launch_gradient_with_tma : launch_gradient_with_loads)(arguments, stream);
+  (tiling.warp.loop == MainLoop::wgmma ? launch_gradient_with_tma : launch_gradient_with_loads)(arguments,
+                                                                                                stream);
   const unsigned fours = tiling.warp.fragments * tiling.warp.products;
   const Sums sums{arguments.layout.tiles() * tiling.warps() * fours, Divisor(fours), Divisor(tiling.warps()),
-                  Divisor(task.problem.filters / task.problem.groups), Divisor(task.problem.channels / task.problem.groups)};
+                  Divisor(task.problem.filters / task.problem.groups),
+                  Divisor(task.problem.channels / task.problem.groups)};
   unsigned rows = 1;
   while (rows < most_threads / warp_size && 8 * rows < arguments.splits) rows *= 2;
   const dim3 block(most_threads / rows, rows);

@@ -32,8 +32,9 @@ struct TmaGradientArguments : GradientArguments {
     const Problem& problem = task.problem;
     const GradientTiling& tiling = task.tiling;
     const unsigned pixel_bytes = 2 * tiling.box_channels;
-    copied_bytes = layout.filter_planes * layout.filter_plane_bytes +
-                   layout.input_planes * layout.patch_width * layout.patch_height * tiling.images * pixel_bytes;
+    copied_bytes =
+        layout.filter_planes * layout.filter_plane_bytes +
+        layout.input_planes * layout.patch_width * layout.patch_height * tiling.images * pixel_bytes;
     box_distance = layout.box_distance(problem, tiling);
     row_distance = layout.shares_patch ? problem.rows.dilation * layout.patch_width * pixel_bytes
                                        : problem.columns.size * layout.input_plane_bytes;
@@ -73,7 +74,10 @@ template <class T, int Products>
 class TmaGradientBlock {
  public:
   __device__ __forceinline__ explicit TmaGradientBlock(const TmaGradientArguments& arguments)
-      : arguments_(arguments), tiling_(arguments.task.tiling), layout_(arguments.layout), memory_(aligned_for_tma()) {}
+      : arguments_(arguments),
+        tiling_(arguments.task.tiling),
+        layout_(arguments.layout),
+        memory_(aligned_for_tma()) {}
 
   __device__ __forceinline__ void run(const GradientMaps& maps) const {
     const unsigned warp = __shfl_sync(whole_warp, warp_index(), 0);
@@ -110,7 +114,8 @@ class TmaGradientBlock {
     const int channel = tile.slice * layout_.slice_channels + column.channel;
     Turn slot{0, 1};
 #pragma unroll 1
-    for (unsigned stage = blockIdx.y; stage < layout_.stages; stage += gridDim.y, slot.advance(tiling_.pipeline)) {
+    for (unsigned stage = blockIdx.y; stage < layout_.stages;
+         stage += gridDim.y, slot.advance(tiling_.pipeline)) {
       unsigned image = stage;
       const int x = arguments_.stages_across.take_from(image) * tiling_.width;
       const int y = arguments_.stages_down.take_from(image) * tiling_.height;
@@ -133,8 +138,9 @@ class TmaGradientBlock {
 
   __device__ __forceinline__ void multiply(unsigned warp) const {
     const unsigned row_warp = arguments_.row_warps.take_from(warp);
-    const auto filters = MatrixDescriptor::of_transposed(memory_ + row_warp / group_warps * layout_.filter_plane_bytes,
-                                                         filter_row_bytes, 0, arguments_.between_runs.filters);
+    const auto filters =
+        MatrixDescriptor::of_transposed(memory_ + row_warp / group_warps * layout_.filter_plane_bytes,
+                                        filter_row_bytes, 0, arguments_.between_runs.filters);
     const auto input = MatrixDescriptor::of_transposed(
         memory_ + (layout_.filter_planes * layout_.filter_plane_bytes + warp * arguments_.row_distance),
         2 * tiling_.box_channels, arguments_.box_distance, arguments_.between_runs.input);
@@ -144,7 +150,8 @@ class TmaGradientBlock {
     Turn slot;
     unsigned last_slot = 0;
 #pragma unroll 1
-    for (unsigned stage = blockIdx.y; stage < layout_.stages; stage += gridDim.y, slot.advance(tiling_.pipeline)) {
+    for (unsigned stage = blockIdx.y; stage < layout_.stages;
+         stage += gridDim.y, slot.advance(tiling_.pipeline)) {
       const unsigned first = slot.index * (layout_.stage_bytes / 16U);
       filled(slot.index).wait(slot.parity);
       int index = 0;
@@ -196,13 +203,17 @@ void launch_gradient_with_tma(const GradientArguments& common, cudaStream_t stre
   const Axis& rows = problem.rows;
   const Axis& columns = problem.columns;
   const GradientMaps maps{
-      tensor_map(boxes_of(problem, {task.doutput, task.doutput_pitch, problem.filters, columns.positions, rows.positions},
-                          {64, tiling.width, tiling.height, tiling.images}, false)),
-      tensor_map(boxes_of(problem, {task.input, task.input_pitch, problem.channels, columns.extent, rows.extent},
-                          {tiling.box_channels, layout.patch_width, layout.patch_height, tiling.images}, true))};
+      tensor_map(boxes_of(
+          problem, {task.doutput, task.doutput_pitch, problem.filters, columns.positions, rows.positions},
+          {64, tiling.width, tiling.height, tiling.images}, false)),
+      tensor_map(
+          boxes_of(problem, {task.input, task.input_pitch, problem.channels, columns.extent, rows.extent},
+                   {tiling.box_channels, layout.patch_width, layout.patch_height, tiling.images}, true))};
   with_warp_tile<wgmma_gradient_tiles>(tiling.warp, [&](auto /*fragments*/, auto products) {
-    launch(problem.element == Element::f16 ? tma_gradient_kernel<__half, products()> : tma_gradient_kernel<__nv_bfloat16, products()>,
-           dim3(layout.tiles(), arguments.splits), tiling.threads(), task.shared_bytes, stream, maps, arguments);
+    launch(problem.element == Element::f16 ? tma_gradient_kernel<__half, products()>
+                                           : tma_gradient_kernel<__nv_bfloat16, products()>,
+           dim3(layout.tiles(), arguments.splits), tiling.threads(), task.shared_bytes, stream, maps,
+           arguments);
   });
 }
 

@@ -27,8 +27,8 @@ struct Tiles {
   uint4* transformed;
   bool backwards;
 
-  Tiles(const Problem& products, const PixelGrid& its_grid, int pad_above, int pad_left, void* its_transformed,
-        bool is_backwards)
+  Tiles(const Problem& products, const PixelGrid& its_grid, int pad_above, int pad_left,
+        void* its_transformed, bool is_backwards)
       : grid(its_grid),
         height(grid.area.value / grid.width.value),
         top(-pad_above),
@@ -53,7 +53,9 @@ class Tile {
   // Or nowhere.
   [[nodiscard]] __device__ __forceinline__ unsigned pixel(int y, int x) const {
     const unsigned width = tiles_.grid.width.value;
-    return (top_ + y < tiles_.height) & (left_ + x < width) ? (image_ * tiles_.height + top_ + y) * width + left_ + x : ~0U;
+    return (top_ + y < tiles_.height) & (left_ + x < width)
+               ? (image_ * tiles_.height + top_ + y) * width + left_ + x
+               : ~0U;
   }
   [[nodiscard]] __device__ __forceinline__ uint4& transformed(int y, int x) const {
     return transformed_[(y * winograd_points + x) * tiles_.grid.vectors];
@@ -75,7 +77,8 @@ struct Source {
 
 template <class Of>
 __global__ void __launch_bounds__(tile_threads, 2)
-    transform_tiles_kernel(const CNNBENCH_GRID_CONSTANT Tiles tiles, const CNNBENCH_GRID_CONSTANT Source source) {
+    transform_tiles_kernel(const CNNBENCH_GRID_CONSTANT Tiles tiles,
+                           const CNNBENCH_GRID_CONSTANT Source source) {
   constexpr int side = Of::matrix().columns;
   follow_earlier_kernels();
   unsigned index = blockIdx.x * tile_threads + threadIdx.x;
@@ -86,8 +89,8 @@ __global__ void __launch_bounds__(tile_threads, 2)
 #pragma unroll
   for (int i = 0; i < side * side; ++i) {
     const unsigned pixel = tile.pixel(i / side, i % side);
-    rows[i / side].at[i % side][0] = layers::unpack<float>(
-        load_if(static_cast<const uint4*>(source.data) + (pixel * (source.pitch / 4U) + vector), pixel != ~0U));
+    rows[i / side].at[i % side][0] = layers::unpack<float>(load_if(
+        static_cast<const uint4*>(source.data) + (pixel * (source.pitch / 4U) + vector), pixel != ~0U));
   }
   // The rows move up through one copy of the steps' code.
 #pragma unroll 1
@@ -101,10 +104,12 @@ __global__ void __launch_bounds__(tile_threads, 2)
     places.zero_the_padding(row);
 #pragma unroll
     for (int i = 1; i < side; ++i) rows[i - 1] = rows[i];
-    row.for_each([&](int x, int, const Vector& own) { rows[side - 1].at[x][0] = places.has(x, 0) ? own : Vector{}; });
+    row.for_each(
+        [&](int x, int, const Vector& own) { rows[side - 1].at[x][0] = places.has(x, 0) ? own : Vector{}; });
   }
-  winograd::transform<Of>([&](int y) { return [&, y](int x) { return rows[y].at[x][0]; }; },
-                          [&](int y, int x, const Vector& value) { tile.transformed(y, x) = layers::pack<float>(value); });
+  winograd::transform<Of>(
+      [&](int y) { return [&, y](int x) { return rows[y].at[x][0]; }; },
+      [&](int y, int x, const Vector& value) { tile.transformed(y, x) = layers::pack<float>(value); });
 }
 
 struct OutputPlaces : PixelPlaces<float, winograd_side * winograd_side, 1> {
@@ -125,13 +130,14 @@ struct Results {
 };
 
 __global__ void __launch_bounds__(layers::block_threads, 1)
-    output_tiles_kernel(const CNNBENCH_GRID_CONSTANT Tiles tiles, const CNNBENCH_GRID_CONSTANT Results results) {
+    output_tiles_kernel(const CNNBENCH_GRID_CONSTANT Tiles tiles,
+                        const CNNBENCH_GRID_CONSTANT Results results) {
   follow_earlier_kernels();
   const unsigned vector = layers::sweep_column();
   OutputPlaces places(tiles.grid, vector, vector + 1);
 #pragma unroll 1
-  for (unsigned index = blockIdx.y * blockDim.y + threadIdx.y; index < tiles.count && vector < tiles.grid.vectors;
-       index += gridDim.y * blockDim.y) {
+  for (unsigned index = blockIdx.y * blockDim.y + threadIdx.y;
+       index < tiles.count && vector < tiles.grid.vectors; index += gridDim.y * blockDim.y) {
     const Tile tile(tiles, index, vector);
     const Vector bias = layers::load_floats<float>(results.bias, vector);
     Values<float, winograd_side * winograd_side, 1> values;
@@ -155,12 +161,14 @@ __global__ void __launch_bounds__(layers::block_threads, 1)
     }
   }
   if (results.partial_sums != nullptr)
-    layers::store_block_sums(places.sums, places.moments, 4 * tiles.grid.vectors, static_cast<float2*>(results.partial_sums));
+    layers::store_block_sums(places.sums, places.moments, 4 * tiles.grid.vectors,
+                             static_cast<float2*>(results.partial_sums));
 }
 
 // A thread takes one place of the first group's packed weights, and fills it in every group.
 __global__ void __launch_bounds__(tile_threads)
-    pack_winograd_kernel(const Packing packing, const Problem problem, const float* weights, uint4* packed, unsigned vectors) {
+    pack_winograd_kernel(const Packing packing, const Problem problem, const float* weights, uint4* packed,
+                         unsigned vectors) {
   packing.clear_counters(packed + std::int64_t{groups} * vectors);
   const unsigned index = blockIdx.x * tile_threads + threadIdx.x;
   if (index >= vectors) return;
@@ -170,20 +178,22 @@ __global__ void __launch_bounds__(tile_threads)
     const PackedWeight weight = packing.at<4>(index, i);
 #pragma unroll
     for (int tap = 0; tap < 9; ++tap) {
-      const int held = problem.is_data_gradient ? (weight.channel * 9 + 8 - tap) * problem.filters + weight.filter
-                                                : (weight.filter * 9 + tap) * problem.channels + weight.channel;
+      const int held = problem.is_data_gradient
+                           ? (weight.channel * 9 + 8 - tap) * problem.filters + weight.filter
+                           : (weight.filter * 9 + tap) * problem.channels + weight.channel;
       window[tap].at[i] = load_float_if(weights + held, weight.exists);
     }
   }
-  winograd::transform<winograd::OfWeights>(
-      [&](int y) { return [&, y](int x) { return window[3 * y + x]; }; },
-      [&](int y, int x, const Vector& value) {
-        packed[std::int64_t{y * winograd_points + x} * vectors + index] = layers::pack<float>(value);
-      });
+  winograd::transform<winograd::OfWeights>([&](int y) { return [&, y](int x) { return window[3 * y + x]; }; },
+                                           [&](int y, int x, const Vector& value) {
+                                             packed[std::int64_t{y * winograd_points + x} * vectors + index] =
+                                                 layers::pack<float>(value);
+                                           });
 }
 
 __global__ void __launch_bounds__(tile_threads)
-    output_weights_kernel(const uint4* transformed, Divisor channel_vectors, unsigned vectors, float* dweights) {
+    output_weights_kernel(const uint4* transformed, Divisor channel_vectors, unsigned vectors,
+                          float* dweights) {
   const unsigned index = blockIdx.x * tile_threads + threadIdx.x;
   if (index >= vectors) return;
   unsigned filter = index;
@@ -191,7 +201,8 @@ __global__ void __launch_bounds__(tile_threads)
   winograd::transform<winograd::Transposed<winograd::OfWeights>>(
       [&](int y) {
         return [&, y](int x) {
-          return layers::unpack<float>(load_global<uint4>(transformed + (std::int64_t{y * winograd_points + x} * vectors + index)));
+          return layers::unpack<float>(
+              load_global<uint4>(transformed + (std::int64_t{y * winograd_points + x} * vectors + index)));
         };
       },
       [&](int y, int x, const Vector& value) {
@@ -201,18 +212,18 @@ __global__ void __launch_bounds__(tile_threads)
 
 template <class Of>
 void transform_tiles(const Tiles& tiles, const Source& source, cudaStream_t stream) {
-  launch_early(transform_tiles_kernel<Of>, divide_up<unsigned>(tiles.count * tiles.grid.vectors, tile_threads), tile_threads, 0,
-               stream, tiles, source);
+  launch_early(transform_tiles_kernel<Of>,
+               divide_up<unsigned>(tiles.count * tiles.grid.vectors, tile_threads), tile_threads, 0, stream,
+               tiles, source);
 }
 
 }  // namespace
 
-void pack_winograd_weights(const Problem& problem, const Tiling& tiling, const void* weights, void* packed,
-                           cudaStream_t stream) {
-  const Packing packing(winograd_products(problem), tiling);
+void pack_winograd_weights(const Task& task, const void* weights, cudaStream_t stream) {
+  const Packing packing(winograd_products(task.problem), task.tiling);
   const unsigned vectors = packing.vectors() / groups;
-  launch(pack_winograd_kernel, divide_up<unsigned>(vectors, tile_threads), tile_threads, 0, stream, packing, problem,
-         static_cast<const float*>(weights), static_cast<uint4*>(packed), vectors);
+  launch(pack_winograd_kernel, divide_up<unsigned>(vectors, tile_threads), tile_threads, 0, stream, packing,
+         task.problem, static_cast<const float*>(weights), static_cast<uint4*>(task.packed_weights), vectors);
 }
 
 // Each of the three launches starts at the end where the one before it stopped.
@@ -220,11 +231,12 @@ int winograd_convolve(const Task& task, cudaStream_t stream) {
   const Problem products = winograd_products(task.problem);
   const WinogradWorkspace places(products, false);
   auto* workspace = static_cast<char*>(task.workspace);
-  transform_tiles<winograd::OfInput>(
-      {products, input_grid(task), task.problem.rows.pad, task.problem.columns.pad, workspace, task.backwards},
-      {task.input, task.input_pitch, task.prologue}, stream);
+  transform_tiles<winograd::OfInput>({products, input_grid(task), task.problem.rows.pad,
+                                      task.problem.columns.pad, workspace, task.backwards},
+                                     {task.input, task.input_pitch, task.prologue}, stream);
 
-  Task multiply{products, task.tiling, task.shared_bytes, workspace, products.channels, products.channels, products.filters};
+  Task multiply{products,          task.tiling,       task.shared_bytes, workspace,
+                products.channels, products.channels, products.filters};
   multiply.packed_weights = task.packed_weights;
   multiply.workspace = workspace + places.rest;
   multiply.has_constant_weights = task.has_constant_weights;
@@ -253,14 +265,16 @@ void winograd_weight_gradient(const GradientTask& task, cudaStream_t stream) {
   const WinogradWorkspace places(products, true);
   auto* workspace = static_cast<char*>(task.workspace);
   const PixelGrid input(problem.rows.extent, problem.columns.extent, problem.channels / 4, problem.channels);
-  const PixelGrid output(problem.rows.positions, problem.columns.positions, problem.filters / 4, problem.filters);
+  const PixelGrid output(problem.rows.positions, problem.columns.positions, problem.filters / 4,
+                         problem.filters);
   transform_tiles<winograd::OfOutput>({products, output, 0, 0, workspace + places.output, true},
                                       {task.doutput, task.doutput_pitch}, stream);
-  transform_tiles<winograd::OfInput>({products, input, problem.rows.pad, problem.columns.pad, workspace, true},
-                                     {task.input, task.input_pitch}, stream);
+  transform_tiles<winograd::OfInput>(
+      {products, input, problem.rows.pad, problem.columns.pad, workspace, true},
+      {task.input, task.input_pitch}, stream);
   auto* transformed = reinterpret_cast<float*>(workspace + places.weights);
-  weight_gradient({products, task.tiling, task.shared_bytes, workspace, products.channels, workspace + places.output,
-                   products.filters, workspace + places.rest, transformed},
+  weight_gradient({products, task.tiling, task.shared_bytes, workspace, products.channels,
+                   workspace + places.output, products.filters, workspace + places.rest, transformed},
                   stream);
   const unsigned vectors = problem.filters * input.vectors;
   launch(output_weights_kernel, divide_up<unsigned>(vectors, tile_threads), tile_threads, 0, stream,

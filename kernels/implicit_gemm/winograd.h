@@ -1,6 +1,7 @@
 // Winograd's F(4x4, 3x3) in fp32, as Lavin and Gray (2016) apply it to convolutions: a quarter of the
 // multiplications, for a pass over memory on either side. Those two passes take the prologue and the
-// epilogue. Between them lie 36 GEMMs, which the general convolution runs as one 1x1 convolution of 36 groups.
+// epilogue. Between them lie 36 GEMMs, which the general convolution runs as one 1x1 convolution of 36
+// groups.
 #pragma once
 
 #include "kernels/implicit_gemm/implicit_gemm.h"
@@ -18,8 +19,14 @@ inline Problem winograd_products(const Problem& problem) {
     const int tiles = parts_of(axis.positions, winograd_side);
     return Axis{tiles, tiles, 1, 1, 0, 1, 1, 0, tiles, 1};
   };
-  return {Element::f32, false, problem.images, tiles_of(problem.rows), tiles_of(problem.columns),
-          groups * problem.channels, groups * problem.filters, groups};
+  return {Element::f32,
+          false,
+          problem.images,
+          tiles_of(problem.rows),
+          tiles_of(problem.columns),
+          groups * problem.channels,
+          groups * problem.filters,
+          groups};
 }
 
 // The workspace has these first: the transformed input, the transformed output or its gradient, and for a
@@ -32,12 +39,13 @@ struct WinogradWorkspace {
   WinogradWorkspace(const Problem& products, bool is_weight_gradient)
       : output(std::int64_t{4} * products.positions() * products.channels),
         weights(output + std::int64_t{4} * products.positions() * products.filters),
-        rest(weights + (is_weight_gradient ? std::int64_t{4} * products.filters * (products.channels / products.groups) : 0)) {}
+        rest(weights + (is_weight_gradient
+                            ? std::int64_t{4} * products.filters * (products.channels / products.groups)
+                            : 0)) {}
 };
 
 // Each takes the 3x3 problem, with a tiling of its products.
-void pack_winograd_weights(const Problem& problem, const Tiling& tiling, const void* weights, void* packed,
-                           cudaStream_t stream);
+void pack_winograd_weights(const Task& task, const void* weights, cudaStream_t stream);
 int winograd_convolve(const Task& task, cudaStream_t stream);
 void winograd_weight_gradient(const GradientTask& task, cudaStream_t stream);
 

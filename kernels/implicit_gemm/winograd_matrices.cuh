@@ -16,7 +16,8 @@ struct Matrix {
 
   [[nodiscard]] CNNBENCH_HOST_DEVICE constexpr Matrix<Columns, Rows> transposed() const {
     Matrix<Columns, Rows> other{};
-    for (int i = 0; i < Rows * Columns; ++i) other.at[i % Columns][i / Columns] = at[i / Columns][i % Columns];
+    for (int i = 0; i < Rows * Columns; ++i)
+      other.at[i % Columns][i / Columns] = at[i / Columns][i % Columns];
     return other;
   }
 };
@@ -34,8 +35,10 @@ CNNBENCH_HOST_DEVICE constexpr Matrix<winograd_points, Terms> evaluation(bool di
   Matrix<winograd_points, Terms> matrix{};
   for (int row = 0; row < finite_points; ++row) {
     double power = 1;
-    for (int other = 0; other < finite_points; ++other) power /= divides && other != row ? point(row) - point(other) : 1;
-    for (int term = 0; term < Terms; ++term, power *= point(row)) matrix.at[row][term] = static_cast<float>(power);
+    for (int other = 0; other < finite_points; ++other)
+      power /= divides && other != row ? point(row) - point(other) : 1;
+    for (int term = 0; term < Terms; ++term, power *= point(row))
+      matrix.at[row][term] = static_cast<float>(power);
   }
   matrix.at[finite_points][Terms - 1] = 1;
   return matrix;
@@ -84,7 +87,8 @@ __device__ __forceinline__ Vector row_times(int row, const Term& term) {
     if (factor == 0) continue;
     const Vector values = term(column);
 #pragma unroll
-    for (int i = 0; i < 4; ++i) sum.at[i] = is_first ? factor * values.at[i] : fmaf(factor, values.at[i], sum.at[i]);
+    for (int i = 0; i < 4; ++i)
+      sum.at[i] = is_first ? factor * values.at[i] : fmaf(factor, values.at[i], sum.at[i]);
     is_first = false;
   }
   return sum;
@@ -105,7 +109,8 @@ __device__ __forceinline__ void transform(const RowOf& row_of, const Use& use) {
 #pragma unroll
   for (int x = 0; x < matrix.rows; ++x) {
 #pragma unroll
-    for (int y = 0; y < matrix.rows; ++y) use(y, x, row_times<Of>(y, [&](int other) { return halfway[other][x]; }));
+    for (int y = 0; y < matrix.rows; ++y)
+      use(y, x, row_times<Of>(y, [&](int other) { return halfway[other][x]; }));
   }
 }
 

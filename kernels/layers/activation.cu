@@ -61,6 +61,7 @@ void launch_activation(const Activation& task, cudaStream_t stream) {
 
 template <class T>
 __global__ void __launch_bounds__(block_threads, 4) cap_kernel(Matrix matrix, void* tensor) {
+  follow_earlier_kernels();
   if (sweep_column() * lanes<T> >= matrix.channels) return;
   sweep<T, 4, true>(
       matrix, [&](int, std::int64_t index) { return load(tensor, index); },

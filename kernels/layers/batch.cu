@@ -1,5 +1,5 @@
 #include "kernels/layers/batch.h"
-#include "kernels/layers/vector.cuh"
+#include "kernels/layers/levels.cuh"
 #include "kernels/tile/dependent_launch.cuh"
 
 namespace cnnbench::kernels::layers {
@@ -10,7 +10,7 @@ constexpr int images_per_thread = 4;
 
 template <class T>
 __global__ void __launch_bounds__(block_threads)
-    load_images_kernel(Step step, int channels, Layout layout, void* images) {
+    load_images_kernel(Step step, int channels, Layout layout, Destination images) {
   follow_earlier_kernels();
   const int columns = layout.cell_channels / lanes<T>;
   const int image_vectors = layout.cell_rows * layout.cell_columns * columns;
@@ -44,7 +44,9 @@ __global__ void __launch_bounds__(block_threads)
   }
 #pragma unroll
   for (int n = 0; n < images_per_thread; ++n) {
-    if (first + n < step.batch) store<T>(images, std::int64_t{first + n} * image_vectors + vector, values[n]);
+    if (first + n < step.batch)
+      store<T>(images, std::int64_t{first + n} * layout.cell_rows * layout.cell_columns + cell,
+               vector % columns, values[n]);
   }
 }
 
@@ -150,8 +152,8 @@ __global__ void finish_pixel_losses_kernel(Step step, const float* partial_sums,
 
 }  // namespace
 
-void load_images(const Step& step, int channels, Element element, const Layout& layout, void* images,
-                 cudaStream_t stream) {
+void load_images(const Step& step, int channels, Element element, const Layout& layout,
+                 const Destination& images, cudaStream_t stream) {
   const auto image_vectors = static_cast<int>(layout.image_values() / vector_lanes(element));
   const dim3 grid(divide_up(step.batch, images_per_thread), divide_up(image_vectors, block_threads));
   with_type(element, [&](auto type) {

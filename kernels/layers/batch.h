@@ -8,8 +8,8 @@ namespace cnnbench::kernels::layers {
 
 // Copies the step's images, of `channels` channels, into this layout and element type, with zeros for all
 // padding.
-void load_images(const Step& step, int channels, Element element, const Layout& layout, void* images,
-                 cudaStream_t stream);
+void load_images(const Step& step, int channels, Element element, const Layout& layout,
+                 const Destination& images, cudaStream_t stream);
 
 // Copies the batch's outputs, of `image_bytes` each in whole vectors, to their place among all images'.
 void store_outputs(const Step& step, const void* batch_outputs, std::int64_t image_bytes, void* outputs,

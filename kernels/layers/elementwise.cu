@@ -18,7 +18,7 @@ struct Grid {
   unsigned pixels_apart;  // from one of a thread's pixels to its next
 };
 
-template <class T>
+template <class T, bool MayHaveLevels>
 class PassPlaces {
  public:
   // A block's threads cover `pixels_apart` whole pixels, or a part of one.
@@ -40,15 +40,17 @@ class PassPlaces {
     return first_ + row * grid_.pixels_apart < grid_.pixels;
   }
   [[nodiscard]] __device__ __forceinline__ int vector(int /*column*/) const { return vector_; }
-  [[nodiscard]] __device__ __forceinline__ unsigned load_mask(const std::uint8_t* mask, int row, int /*column*/) const {
+  [[nodiscard]] __device__ __forceinline__ unsigned load_mask(const std::uint8_t* mask, int row,
+                                                              int /*column*/) const {
     return mask[mask_index(row)];
   }
-  __device__ __forceinline__ void store_mask(std::uint8_t* mask, int row, int /*column*/, std::uint8_t passed) const {
+  __device__ __forceinline__ void store_mask(std::uint8_t* mask, int row, int /*column*/,
+                                             std::uint8_t passed) const {
     if (has(row)) mask[mask_index(row)] = passed;
   }
 
   [[nodiscard]] __device__ __forceinline__ uint4 load(const StridedTensor& tensor, const Pixel& pixel) const {
-    return load_vector<T>(tensor, pixel, vector_ * lanes<T>, task_.channels);
+    return load_vector<T, MayHaveLevels>(tensor, pixel, vector_ * lanes<T>, task_.channels);
   }
   [[nodiscard]] __device__ __forceinline__ uint4 load_input(int row) const {
     return load(task_.input, pixels_[row]);
@@ -66,7 +68,8 @@ class PassPlaces {
   __device__ __forceinline__ void store(const StridedTensor& tensor,
                                         Values<T, thread_pixels, 1>& values) const {
     values.for_each([&](int row, int /*column*/, const Floats<T>& vector) {
-      if (has(row)) store_vector<T>(tensor, pixels_[row], vector_ * lanes<T>, task_.channels, vector);
+      if (has(row))
+        store_vector<T, MayHaveLevels>(tensor, pixels_[row], vector_ * lanes<T>, task_.channels, vector);
     });
   }
 
@@ -87,11 +90,11 @@ class PassPlaces {
   Pixel pixels_[thread_pixels];
 };
 
-template <class T, Repertoire Kinds>
+template <class T, Repertoire Kinds, bool MayHaveLevels = false>
 __global__ void __launch_bounds__(block_threads, Kinds == Repertoire::pass ? 1 : 3)
     elementwise_kernel(const CNNBENCH_GRID_CONSTANT Elementwise task, const Grid grid) {
   follow_earlier_kernels();
-  const PassPlaces<T> places(task, grid);
+  const PassPlaces<T, MayHaveLevels> places(task, grid);
   if (!places.has(0)) return;
   uint4 inputs[thread_pixels];
 #pragma unroll
@@ -112,6 +115,13 @@ void elementwise(const Elementwise& task, cudaStream_t stream) {
                     divide_up<unsigned>(vectors, block_threads));
   // The common steps need fewer registers, which leaves room for more threads.
   const bool common = task.steps.are_in(Repertoire::common);
+  if (task.input.levels.exist() ||
+      std::any_of(task.steps.begin(), task.steps.end(),
+                  [](const ElementwiseStep& step) { return step.operand.levels.exist(); })) {
+    return launch_early(common ? elementwise_kernel<__half, Repertoire::common, true>
+                               : elementwise_kernel<__half, Repertoire::pass, true>,
+                        blocks, block_threads, 0, stream, task, grid);
+  }
   with_type(task.element, [&](auto type) {
     using T = decltype(type);
     launch_early(common ? elementwise_kernel<T, Repertoire::common> : elementwise_kernel<T, Repertoire::pass>,

@@ -62,6 +62,7 @@ __device__ __forceinline__ Floats<T> apply_slope(const FunctionGradient& from,
 template <class T, Slope Kind, bool HasSecond, bool HasScale>
 __global__ void __launch_bounds__(block_threads, resident_blocks<Kind>)
     sum_gradient_kernel(GradientSum task) {
+  follow_earlier_kernels();
   Floats<T> sums{};
   Floats<T> moments{};
   if (sweep_column() * lanes<T> < task.matrix.channels) {
@@ -103,6 +104,7 @@ __global__ void __launch_bounds__(block_threads, resident_blocks<Kind>)
 }
 
 __global__ void __launch_bounds__(block_threads) finish_gradient_kernel(GradientSum task, int chunks) {
+  follow_earlier_kernels();
   // Loaded first, so that this short kernel waits for memory once.
   const int channel = finished_channel();
   const int channels = task.matrix.channels;
@@ -133,6 +135,7 @@ __global__ void __launch_bounds__(block_threads) finish_gradient_kernel(Gradient
 template <class T, Slope Kind>
 __global__ void __launch_bounds__(block_threads, resident_blocks<Kind>)
     norm_gradient_kernel(NormGradient task) {
+  follow_earlier_kernels();
   if (sweep_column() * lanes<T> >= task.matrix.channels) return;
   const NormGradientLanes<T> norm(task.dinput_coefficients, task.matrix.channels, sweep_column());
   const PointwiseLanes<T> pointwise(task.from.pointwise, sweep_column());
@@ -186,8 +189,8 @@ void sum_gradient(const GradientSum& task, cudaStream_t stream) {
 
 void finish_gradient_sum(const GradientSum& task, int chunks, cudaStream_t stream) {
   if (task.scratch == nullptr) return;
-  launch(finish_gradient_kernel, task.matrix.channels / finished_channels, block_threads, finishing_bytes,
-         stream, task, chunks);
+  launch_early(finish_gradient_kernel, task.matrix.channels / finished_channels, block_threads,
+               finishing_bytes, stream, task, chunks);
 }
 
 void norm_gradient(const NormGradient& task, cudaStream_t stream) {

@@ -1,4 +1,5 @@
 #include "kernels/layers/layer_norm.h"
+#include "kernels/layers/levels.cuh"
 #include "kernels/layers/row_team.cuh"
 #include "kernels/layers/sweep.cuh"
 #include "kernels/tile/dependent_launch.cuh"
@@ -45,7 +46,7 @@ __global__ void __launch_bounds__(block_threads, 4) layer_norm_kernel(LayerNorm 
   if (team.member == 0) reinterpret_cast<float2*>(task.moments)[team.row] = moments;
   team.for_each_vector(fetch, [&](int column, const uint4& input) {
     const AffineLanes<T> affine({of.weight, task.bias, false}, column);
-    store<T>(task.output, team.index(column),
+    store<T>(task.output, team.row, column,
              affine(normalized(input, load_floats<T>(of.input_bias, column), moments)));
   });
 }
@@ -54,6 +55,7 @@ __global__ void __launch_bounds__(block_threads, 4) layer_norm_kernel(LayerNorm 
 template <class T>
 __global__ void __launch_bounds__(block_threads, 3)
     sum_rows_kernel(LayerNormGradient task, int team_threads) {
+  follow_earlier_kernels();
   const LayerNormInput& of = task.of;
   const RowTeam<T> team(of.matrix, team_threads);
   const float2 moments = reinterpret_cast<const float2*>(task.moments)[team.row];
@@ -85,6 +87,7 @@ struct RowInputs {
 // Writes dinput, and sums all three parameters' gradients on the way.
 template <class T>
 __global__ void __launch_bounds__(block_threads, 2) layer_norm_gradient_kernel(LayerNormGradient task) {
+  follow_earlier_kernels();
   const LayerNormInput& of = task.of;
   const int channels = of.matrix.channels;
   Floats<T> dweight{};
@@ -126,6 +129,7 @@ __global__ void __launch_bounds__(block_threads, 2) layer_norm_gradient_kernel(L
 // The grid's second row, if it has one, is for the input's bias.
 __global__ void __launch_bounds__(block_threads)
     finish_layer_norm_kernel(LayerNormGradient task, int chunks) {
+  follow_earlier_kernels();
   const int channels = task.of.matrix.channels;
   const float2 sums = total_of_chunks(
       static_cast<const float2*>(task.scratch) + blockIdx.y * chunks * channels, chunks, channels);
@@ -149,12 +153,12 @@ void layer_norm_gradient(const LayerNormGradient& task, cudaStream_t stream) {
   const SweepShape shape = summing_shape(matrix);
   with_type(matrix.element, [&](auto type) {
     using T = decltype(type);
-    launch(sum_rows_kernel<T>, team_blocks(matrix), block_threads, 0, stream, task, team_size(matrix));
+    launch_early(sum_rows_kernel<T>, team_blocks(matrix), block_threads, 0, stream, task, team_size(matrix));
     launch_sweep(layer_norm_gradient_kernel<T>, shape, block_sum_bytes<T>, stream, task);
   });
-  launch(finish_layer_norm_kernel,
-         dim3(matrix.channels / finished_channels, task.dinput_bias != nullptr ? 2 : 1), block_threads,
-         finishing_bytes, stream, task, shape.chunks);
+  launch_early(finish_layer_norm_kernel,
+               dim3(matrix.channels / finished_channels, task.dinput_bias != nullptr ? 2 : 1), block_threads,
+               finishing_bytes, stream, task, shape.chunks);
 }
 
 }  // namespace cnnbench::kernels::layers

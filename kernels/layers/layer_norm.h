@@ -19,7 +19,7 @@ struct LayerNorm {
   LayerNormInput of;
   const float* bias;
   float epsilon;
-  void* output;
+  Destination output;
   float* moments;  // each row's mean and rstd, side by side
   bool centres;    // an RMS norm does not
 };

@@ -3,6 +3,7 @@
 #include "kernels/layers/extremes.cuh"
 #include "kernels/layers/function.cuh"
 #include "kernels/layers/gradient_lanes.cuh"
+#include "kernels/layers/levels.cuh"
 #include "kernels/layers/max_pool.h"
 #include "kernels/tile/dependent_launch.cuh"
 
@@ -90,8 +91,18 @@ struct PoolTap {
   bool inside;
 };
 
+// Bytes in the low bits of 1024 are fp16 values in the same order, which cards compare two at a time.
+constexpr float least_widened = 1024;
+__device__ __forceinline__ uint4 widened(const uint2& bytes, bool is_signed) {
+  const auto pair = [&](unsigned word, unsigned selector) {
+    return __byte_perm(is_signed ? word ^ 0x80808080U : word, 0x64, selector);
+  };
+  return make_uint4(pair(bytes.x, 0x4140), pair(bytes.x, 0x4342), pair(bytes.y, 0x4140),
+                    pair(bytes.y, 0x4342));
+}
+
 // Calls `use(place, PoolTap)` for each place of the thread's window.
-template <class Window, class T, class Use>
+template <class Window, bool ReadsLevels = false, class T, class Use>
 __device__ __forceinline__ void for_each_tap(const MaxPool& task, const PoolThread<T>& thread,
                                              const Use& use) {
   const Layout& input = task.shape.input;
@@ -101,7 +112,11 @@ __device__ __forceinline__ void for_each_tap(const MaxPool& task, const PoolThre
     const int y = thread.y * rows.stride - rows.padding + down * rows.dilation;
     const int x = thread.x * columns.stride - columns.padding + across * columns.dilation;
     const bool inside = contains(input, y, x);
-    return PoolTap{load(task.input, thread.index(input, inside ? y : 0, inside ? x : 0)), inside};
+    const std::int64_t index = thread.index(input, inside ? y : 0, inside ? x : 0);
+    return PoolTap{ReadsLevels
+                       ? widened(static_cast<const uint2*>(task.input)[index], task.input_levels.is_signed)
+                       : load(task.input, index),
+                   inside};
   };
   if constexpr (Window::is_any) {
     constexpr int at_once = 5;
@@ -129,19 +144,24 @@ __device__ __forceinline__ void for_each_tap(const MaxPool& task, const PoolThre
 
 // Without a scale, which might be negative, the largest input gives the largest value. So the taps are
 // compared as they are stored.
-template <class T, class Window>
+template <class T, class Window, bool ReadsLevels = false>
 __global__ void __launch_bounds__(block_threads, 2) unscaled_max_pool_kernel(MaxPool task, PoolGrid grid) {
   follow_earlier_kernels();
   const PoolThread<T> thread(grid);
   if (thread.image >= task.shape.images) return;
   uint4 largest = pack<T>(load_floats<T>(nullptr, 0, -INFINITY));
-  for_each_tap<Window>(task, thread, [&](int /*place*/, const PoolTap& tap) {
+  for_each_tap<Window, ReadsLevels>(task, thread, [&](int /*place*/, const PoolTap& tap) {
     if (tap.inside) largest = larger<T>(largest, tap.vector);
   });
   Floats<T> values = unpack<T>(largest);
+  if constexpr (ReadsLevels) {
+    add_to(values,
+           load_floats<T>(nullptr, 0, task.input_levels.is_signed ? -least_widened - 128 : -least_widened));
+    values = scaled(values, task.input_levels.scale);
+  }
   add_to(values, load_floats<T>(task.affine.shift, thread.column));
   if (task.relu) clamp_lanes<T, Function::relu>(values);
-  store<T>(task.output, thread.index(task.shape.output, thread.y, thread.x), values);
+  store<T>(task.output, thread.index(task.shape.output, thread.y, thread.x), values, task.output_levels);
 }
 
 template <class T, class Window, bool KeepsArgmax>
@@ -250,11 +270,14 @@ void max_pool(const MaxPool& task, cudaStream_t stream) {
   const PoolShape& shape = task.shape;
   with_type(shape.element, [&](auto type) {
     using T = decltype(type);
-    const PoolGrid grid{shape.output.height, shape.output.width, shape.output.channels / lanes<T>};
+    // A quantised tensor may have more padding.
+    const PoolGrid grid{shape.output.height, shape.output.width,
+                        std::min(shape.input.channels, shape.output.channels) / lanes<T>};
     with_window(shape, [&](auto window) {
       using Window = decltype(window);
-      const auto without_argmax = task.affine.scale == nullptr ? unscaled_max_pool_kernel<T, Window>
-                                                               : max_pool_kernel<T, Window, false>;
+      const auto unscaled = task.input_levels.exist() ? unscaled_max_pool_kernel<__half, Window, true>
+                                                      : unscaled_max_pool_kernel<T, Window>;
+      const auto without_argmax = task.affine.scale == nullptr ? unscaled : max_pool_kernel<T, Window, false>;
       launch_early(task.argmax != nullptr ? max_pool_kernel<T, Window, true> : without_argmax,
                    grid.blocks(shape.images), block_threads, 0, stream, task, grid);
     });

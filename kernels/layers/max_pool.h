@@ -33,6 +33,9 @@ struct MaxPool {
   std::uint8_t* mask;    // as Activation::mask
   std::uint8_t* argmax;  // row * columns.size + column
   void* argmax_inputs;   // lets a norm's backward sums read those inputs alone
+  // Only without a scale or an argmax.
+  Levels input_levels;
+  Levels output_levels;
 };
 
 void max_pool(const MaxPool& task, cudaStream_t stream);

@@ -1,5 +1,5 @@
+#include "kernels/layers/levels.cuh"
 #include "kernels/layers/resample.h"
-#include "kernels/layers/vector.cuh"
 #include "kernels/tile/dependent_launch.cuh"
 #include "kernels/tile/divisor.h"
 
@@ -9,7 +9,7 @@ namespace {
 // A thread writes the same vector of several images, so it reads the matrices once for them all.
 constexpr int thread_images = 4;
 
-template <class T>
+template <class T, bool ReadsLevels = false>
 __global__ void __launch_bounds__(block_threads)
     resample_kernel(Resample task, Divisor pixel_vectors, Divisor width, Divisor image_blocks) {
   follow_earlier_kernels();
@@ -32,8 +32,13 @@ __global__ void __launch_bounds__(block_threads)
       const float weight = down.entry_weights[above] * across.entry_weights[beside];
 #pragma unroll
       for (int image = 0; image < thread_images; ++image) {
-        const Floats<T> values = unpack<T>(
-            load(task.input, index_of(image, down.columns * across.columns, pixel, task.input_pitch)));
+        const std::int64_t index = index_of(image, down.columns * across.columns, pixel, task.input_pitch);
+        Floats<T> values;
+        if constexpr (ReadsLevels) {
+          values = dequantized(static_cast<const uint2*>(task.input)[index], task.input_levels);
+        } else {
+          values = unpack<T>(load(task.input, index));
+        }
 #pragma unroll
         for (int i = 0; i < lanes<T>; ++i) sums[image].at[i] = fmaf(values.at[i], weight, sums[image].at[i]);
       }
@@ -43,7 +48,7 @@ __global__ void __launch_bounds__(block_threads)
   for (int image = 0; image < thread_images; ++image) {
     if (first_image + image < task.images)
       store<T>(task.output, index_of(image, down.rows * across.rows, y * across.rows + x, task.output_pitch),
-               sums[image]);
+               sums[image], task.output_levels);
   }
 }
 
@@ -54,8 +59,9 @@ void resample(const Resample& task, cudaStream_t stream) {
   const Divisor image_blocks(
       divide_up<unsigned>(task.of_rows.rows * task.of_columns.rows * pixel_vectors.value, block_threads));
   with_type(task.element, [&](auto type) {
-    launch_early(resample_kernel<decltype(type)>, image_blocks.value * divide_up(task.images, thread_images),
-                 block_threads, 0, stream, task, pixel_vectors, Divisor(task.of_columns.rows), image_blocks);
+    launch_early(task.input_levels.exist() ? resample_kernel<__half, true> : resample_kernel<decltype(type)>,
+                 image_blocks.value * divide_up(task.images, thread_images), block_threads, 0, stream, task,
+                 pixel_vectors, Divisor(task.of_columns.rows), image_blocks);
   });
 }
 

@@ -28,6 +28,8 @@ struct Resample {
   int input_pitch;
   void* output;
   int output_pitch;
+  Levels input_levels;
+  Levels output_levels;
 };
 
 void resample(const Resample& task, cudaStream_t stream);

@@ -8,6 +8,7 @@ namespace {
 // in a channel whose mean is far larger than its deviation.
 template <class T>
 __global__ void __launch_bounds__(block_threads, 4) sum_moments_kernel(BatchStatistics task) {
+  follow_earlier_kernels();
   Floats<T> sums{};
   Floats<T> squares{};
   if (sweep_column() * lanes<T> < task.matrix.channels) {
@@ -61,6 +62,7 @@ __device__ __forceinline__ void guard_against_cancellation(const BatchStatistics
 template <class T>
 __global__ void __launch_bounds__(block_threads)
     finish_statistics_kernel(BatchStatistics task, int chunks, bool has_origin) {
+  follow_earlier_kernels();
   // Loaded first, so that this short kernel waits for memory once.
   const int channel = finished_channel();
   float origin = has_origin ? task.mean[channel] : 0.0F;
@@ -90,8 +92,9 @@ __global__ void __launch_bounds__(block_threads)
 
 void finish(const BatchStatistics& task, int chunks, bool has_origin, cudaStream_t stream) {
   with_type(task.matrix.element, [&](auto type) {
-    launch(finish_statistics_kernel<decltype(type)>, task.matrix.channels / finished_channels, block_threads,
-           finishing_bytes + finished_channels * sizeof(float2), stream, task, chunks, has_origin);
+    launch_early(finish_statistics_kernel<decltype(type)>, task.matrix.channels / finished_channels,
+                 block_threads, finishing_bytes + finished_channels * sizeof(float2), stream, task, chunks,
+                 has_origin);
   });
 }
 

@@ -8,11 +8,12 @@
 
 namespace cnnbench::kernels::layers {
 
+// The kernel must start with `follow_earlier_kernels`.
 template <class Kernel, class... Arguments>
 void launch_sweep(Kernel kernel, const SweepShape& shape, std::size_t shared_bytes, cudaStream_t stream,
                   const Arguments&... arguments) {
-  launch(kernel, dim3(shape.tiles, shape.chunks), dim3(shape.width, shape.height), shared_bytes, stream,
-         arguments...);
+  launch_early(kernel, dim3(shape.tiles, shape.chunks), dim3(shape.width, shape.height), shared_bytes, stream,
+               arguments...);
 }
 
 // A sweep of each image. The kernel's last argument is the image that the grid's third axis starts at.

@@ -12,10 +12,27 @@ namespace cnnbench::kernels::layers {
 inline constexpr int vector_bytes = 16;
 
 constexpr int element_bytes(Element element) {
-  if (element == Element::u8) return 1;
+  if (element == Element::u8 || element == Element::s8) return 1;
   return element == Element::f32 ? 4 : 2;
 }
 constexpr int vector_lanes(Element element) { return vector_bytes / element_bytes(element); }
+
+// A quantised tensor holds each value as a byte, which counts steps of `scale` from zero. Kernels take eight
+// of them where they would take a vector of fp16. For a tensor of floats the scale is 0.
+struct Levels {
+  float scale;
+  bool is_signed;
+
+  [[nodiscard]] CNNBENCH_HOST_DEVICE bool exist() const { return scale != 0; }
+  bool operator==(const Levels& other) const { return scale == other.scale && is_signed == other.is_signed; }
+};
+
+// A dense result, which its kernel may quantise.
+struct Destination {
+  void* data;
+  int pitch;  // bytes may have more padding than floats
+  Levels levels;
+};
 
 // A row to a pixel, for kernels that treat all pixels alike. Where a tensor may be a slice of a wider one's
 // channels, its `pitch` is the number of values from one row to the next.

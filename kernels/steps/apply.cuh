@@ -8,12 +8,13 @@
 //   int vector(column)             which vector of a pixel's channels it is
 //   uint4 load(step, row, column)  the step's operand there
 //   void store(tensor, values)
-// Beyond the common steps it needs `load_mask` and `store_mask`, and for an epilogue's also `has`, `with_sampling`
-// and `add_sums`.
+// Beyond the common steps it needs `load_mask` and `store_mask`, and for an epilogue's also `has`,
+// `with_sampling` and `add_sums`. For int8 it needs `load_bytes` and `store_quantized`.
 #pragma once
 
 #include "kernels/layers/function.cuh"
 #include "kernels/layers/gradient_lanes.cuh"
+#include "kernels/layers/levels.cuh"
 #include "kernels/steps/steps.h"
 #include "kernels/tile/access.cuh"
 
@@ -197,8 +198,9 @@ __device__ __forceinline__ void apply_slope(const ElementwiseStep& step, Values<
         x = layers::evaluate<T, decltype(tag)::value>(x, step.alpha, step.beta).slope;
       });
     });
-    inputs.for_each(
-        [&](int row, int, const auto& slopes) { layers::multiply_by(values.at[first + row][column], slopes); });
+    inputs.for_each([&](int row, int, const auto& slopes) {
+      layers::multiply_by(values.at[first + row][column], slopes);
+    });
   });
 }
 
@@ -243,8 +245,10 @@ template <class T, int Rows, int Columns, class Places>
 __device__ __forceinline__ void apply_mask(const ElementwiseStep& step, Values<T, Rows, Columns>& values,
                                            const Places& places) {
   unsigned passed[Rows][Columns];
-  values.for_each([&](int row, int column, auto&) { passed[row][column] = places.load_mask(step.mask, row, column); });
-  values.for_each([&](int row, int column, auto& vector) { vector = layers::masked(vector, passed[row][column]); });
+  values.for_each(
+      [&](int row, int column, auto&) { passed[row][column] = places.load_mask(step.mask, row, column); });
+  values.for_each(
+      [&](int row, int column, auto& vector) { vector = layers::masked(vector, passed[row][column]); });
 }
 
 // The steps with an operand that have no shorter form.
@@ -279,12 +283,49 @@ __device__ __forceinline__ void apply_with_operand(const ElementwiseStep& step,
   }
 }
 
+template <int Rows, int Columns, class Places>
+__device__ __forceinline__ void add_quantized(const StridedTensor& operand,
+                                              Values<__half, Rows, Columns>& values, const Places& places) {
+  constexpr int at_once = Rows * Columns % 8 == 0 ? 8 : Rows * Columns;
+#pragma unroll
+  for (int first = 0; first < Rows * Columns; first += at_once) {
+    typename Places::Bytes bytes[at_once / Places::run];
+#pragma unroll
+    for (int i = 0; i < at_once; i += Places::run)
+      bytes[i / Places::run] = places.load_bytes(operand, (first + i) / Columns, (first + i) % Columns);
+#pragma unroll
+    for (int i = 0; i < at_once; ++i)
+      layers::add_to(values.at[(first + i) / Columns][(first + i) % Columns],
+                     layers::dequantized(bytes[i / Places::run][i % Places::run], operand.levels));
+  }
+}
+
+// Returns false, and does nothing, for a step that has nothing to do with quantisation.
+template <int Rows, int Columns, class Places>
+__device__ __forceinline__ bool apply_int8_step(const ElementwiseStep& step,
+                                                Values<__half, Rows, Columns>& values, const Places& places) {
+  if (step.operand.levels.exist()) {
+    if (step.kind == StepKind::store) {
+      places.store_quantized(step.operand, values);
+    } else {
+      add_quantized(step.operand, values, places);
+    }
+    return true;
+  }
+  if (step.kind != StepKind::activation || step.function != Function::quantize) return false;
+  values.zip(values,
+             [&](float& x, float) { x = evaluate<Function::quantize>(x, step.alpha, step.beta).value; });
+  return true;
+}
+
 // `kept` is for a pass alone.
 template <Repertoire Kinds, class T, int Rows, int Columns, class Places>
 __device__ __forceinline__ void apply_step(const ElementwiseStep& step, Values<T, Rows, Columns>& values,
                                            const Places& places,
                                            [[maybe_unused]] Values<T, Rows, Columns>* kept = nullptr) {
-  if (step.kind == StepKind::activation) {
+  if constexpr (Kinds == Repertoire::int8) {
+    if (!apply_int8_step(step, values, places)) apply_step<Repertoire::common>(step, values, places);
+  } else if (step.kind == StepKind::activation) {
     if constexpr (Kinds != Repertoire::common) {
       if (step.mask != nullptr) {
         return values.for_each([&](int row, int column, auto& vector) {
@@ -309,7 +350,8 @@ __device__ __forceinline__ void apply_step(const ElementwiseStep& step, Values<T
     });
   } else if constexpr (Kinds == Repertoire::epilogue) {
     if (step.kind == StepKind::binary) {
-      places.with_sampling(step.sampling, [&](const auto& sampled) { add_or_multiply(step, values, sampled); });
+      places.with_sampling(step.sampling,
+                           [&](const auto& sampled) { add_or_multiply(step, values, sampled); });
     } else if (step.kind == StepKind::sums) {
       add_up(step, values, places);
     } else if (step.kind == StepKind::mask) {
@@ -323,7 +365,8 @@ __device__ __forceinline__ void apply_step(const ElementwiseStep& step, Values<T
     *kept = values;
   } else {
     apply_with_operand(step, values,
-                       step.operand.data != nullptr ? load_operand<T, Rows, Columns>(step, places) : *kept, places);
+                       step.operand.data != nullptr ? load_operand<T, Rows, Columns>(step, places) : *kept,
+                       places);
   }
 }
 

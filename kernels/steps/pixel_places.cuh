@@ -6,11 +6,17 @@
 namespace cnnbench::kernels {
 
 // The `Places` of kernels/steps/apply.cuh, for a thread that has any `Rows` pixels, and of each every fourth
-// vector from its first on.
-template <class T, int Rows, int Columns>
+// run of vectors from its first on. A run of two is 16 bytes of a quantised tensor.
+template <class T, int Rows, int Columns, int Run = 1>
 struct PixelPlaces {
   static constexpr unsigned nowhere = ~0U;
   static constexpr int lanes = layers::lanes<T>;
+  static constexpr int run = Run;
+  using Bytes = Array<uint2, Run>;
+
+  __device__ __forceinline__ static constexpr int offset(int column) {
+    return column / Run * 4 * Run + column % Run;
+  }
 
   const PixelGrid& grid;
   unsigned first_vector;
@@ -24,19 +30,21 @@ struct PixelPlaces {
   PixelPlaces(const PixelPlaces&) = delete;
 
   [[nodiscard]] __device__ __forceinline__ int vector(int column) const {
-    return static_cast<int>(min(first_vector + 4 * column, end_vector - 1));
+    return static_cast<int>(min(first_vector + offset(column), end_vector - 1));
   }
   [[nodiscard]] __device__ __forceinline__ bool has(int row, int column) const {
-    return (pixels[row] != nowhere) & (first_vector + 4 * column < end_vector);
+    return (pixels[row] != nowhere) & (first_vector + offset(column) < end_vector);
   }
   [[nodiscard]] __device__ __forceinline__ bool stores(int row, int column) const {
     return has(row, column) & ((stored_rows >> row & 1U) != 0);
   }
 
-  [[nodiscard]] __device__ __forceinline__ uint4* address(const StridedTensor& tensor, int row, int column) const {
-    return PixelVectors<T>(tensor, grid.area).at(pixels[row], first_vector) + 4 * column;
+  [[nodiscard]] __device__ __forceinline__ uint4* address(const StridedTensor& tensor, int row,
+                                                          int column) const {
+    return PixelVectors<T>(tensor, grid.area).at(pixels[row], first_vector) + offset(column);
   }
-  [[nodiscard]] __device__ __forceinline__ uint4 load(const ElementwiseStep& step, int row, int column) const {
+  [[nodiscard]] __device__ __forceinline__ uint4 load(const ElementwiseStep& step, int row,
+                                                      int column) const {
     return load_if(address(step.operand, row, column), has(row, column));
   }
 
@@ -45,7 +53,7 @@ struct PixelPlaces {
     const int used = grid.used_channels - static_cast<int>(first_vector) * lanes;
     values.for_each([&](int, int column, layers::Floats<T>& own) {
 #pragma unroll
-      for (int i = 0; i < lanes; ++i) own.at[i] = 4 * column * lanes + i < used ? own.at[i] : 0;
+      for (int i = 0; i < lanes; ++i) own.at[i] = offset(column) * lanes + i < used ? own.at[i] : 0;
     });
   }
 
@@ -56,11 +64,46 @@ struct PixelPlaces {
     });
   }
 
-  [[nodiscard]] __device__ __forceinline__ unsigned load_mask(const std::uint8_t* mask, int row, int column) const {
-    return load_byte_if(mask + (pixels[row] * grid.vectors + first_vector) + 4 * column, has(row, column));
+  // These are for the first column of a run. A quantised tensor is padded to whole runs.
+  [[nodiscard]] __device__ __forceinline__ auto* bytes_at(const StridedTensor& tensor, int row,
+                                                          int column) const {
+    return reinterpret_cast<Word<sizeof(Bytes)>*>(
+        PixelVectors<T>(tensor, grid.area).bytes_at(pixels[row], first_vector) + offset(column));
+  }
+  [[nodiscard]] __device__ __forceinline__ Bytes load_bytes(const StridedTensor& tensor, int row,
+                                                            int column) const {
+    if constexpr (Run == 1) {
+      return {{load_pair_if(bytes_at(tensor, row, column), has(row, column))}};
+    } else {
+      return bits_as<Bytes>(load_if(bytes_at(tensor, row, column), has(row, column)));
+    }
+  }
+
+  __device__ __forceinline__ void store_quantized(const StridedTensor& tensor,
+                                                  Values<T, Rows, Columns>& values) const {
+    zero_the_padding(values);
+    const float factor = fast_reciprocal(tensor.levels.scale);
+    const auto store_as = [&](auto is_signed) {
+      Bytes bytes;
+      values.for_each([&](int row, int column, const layers::Floats<T>& own) {
+        bytes[column % Run] =
+            layers::rounded_to_bytes<decltype(is_signed)::value>(layers::scaled(own, factor));
+        const int first = column + 1 - Run;
+        if (column % Run == Run - 1)
+          store_if(bytes_at(tensor, row, first), bits_as<Word<sizeof(Bytes)>>(bytes), stores(row, first));
+      });
+    };
+    tensor.levels.is_signed ? store_as(std::true_type{}) : store_as(std::false_type{});
+  }
+
+  [[nodiscard]] __device__ __forceinline__ unsigned load_mask(const std::uint8_t* mask, int row,
+                                                              int column) const {
+    return load_byte_if(mask + (pixels[row] * grid.vectors + first_vector) + offset(column),
+                        has(row, column));
   }
   __device__ __forceinline__ void store_mask(std::uint8_t* mask, int row, int column, unsigned passed) const {
-    store_byte_if(mask + (pixels[row] * grid.vectors + first_vector) + 4 * column, passed, stores(row, column));
+    store_byte_if(mask + (pixels[row] * grid.vectors + first_vector) + offset(column), passed,
+                  stores(row, column));
   }
 
   // Calls `use` with the places in an operand that may hold only every second row and column.

@@ -27,6 +27,10 @@ struct PixelVectors {
   [[nodiscard]] __device__ __forceinline__ uint4* at(unsigned pixel, unsigned vector, unsigned image) const {
     return data + (pixel * pitch + image * image_gap + vector);
   }
+  // Of a quantised tensor, whose vectors are half as long.
+  [[nodiscard]] __device__ __forceinline__ uint2* bytes_at(unsigned pixel, unsigned vector) const {
+    return reinterpret_cast<uint2*>(data) + (pixel * pitch + area.quotient(pixel) * image_gap + vector);
+  }
 };
 
 }  // namespace cnnbench::kernels

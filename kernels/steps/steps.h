@@ -20,6 +20,7 @@ struct StridedTensor {
   int channel_stride;
   bool in_vectors;      // its channels can be read, or written, 16 bytes at a time
   int padded_channels;  // how many a store writes
+  layers::Levels levels;
 };
 
 // The pixels of the tensors that a convolution's steps see, which are counted through the whole batch.
@@ -70,11 +71,12 @@ inline bool is_common(Function function) {
 #undef CNNBENCH_IS
 }
 
-// The steps that a kernel is compiled for. Each of the last three has all of the first.
+// The steps that a kernel is compiled for. Each of the others has all of the first.
 enum class Repertoire {
   common,    // affine maps, activations without a mask, stores, and plain sums and products with a tensor
   prologue,  // what comes before a convolution in training: masks to store, and an operand's affine map
   epilogue,  // what comes after one: masks, slopes, a sampled operand, and sums
+  int8,      // what comes after a convolution of integers: sums with quantised tensors, and stores to them
   pass,      // all but sums
 };
 
@@ -86,8 +88,10 @@ inline bool is_in(Repertoire kinds, const ElementwiseStep& step) {
     case StepKind::store:
       return true;
     case StepKind::activation:
-      return step.mask == nullptr || kinds != Repertoire::common;
+      return step.mask == nullptr || is_epilogue || kinds == Repertoire::prologue;
     case StepKind::binary:
+      if (kinds == Repertoire::int8 && step.operand.levels.exist() && step.op != BinaryOperator::add)
+        return false;
       return step.op <= BinaryOperator::multiply && step.operand.data != nullptr && step.factor == 1 &&
              (step.sampling == 1 || (is_epilogue && step.sampling == 2)) &&
              (!step.affine.exists() || (kinds == Repertoire::prologue && step.op == BinaryOperator::add));

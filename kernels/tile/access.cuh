@@ -63,8 +63,8 @@ __device__ __forceinline__ void store(void* address, const T& value) {
     static_cast<Word<sizeof(T)>*>(address)[i] = words[i];
 }
 
-// A vector of global memory, or zeros. For these five the compiler would branch round the address's
-// arithmetic, and a few warps cannot hide a branch for every vector.
+// A vector of global memory, or zeros. For these loads and stores the compiler would branch round the
+// address's arithmetic, and a few warps cannot hide a branch for every vector.
 __device__ __forceinline__ uint4 load_if(const void* address, bool exists) {
   uint4 vector{};
 #ifdef __CUDA_ARCH__
@@ -101,6 +101,29 @@ __device__ __forceinline__ void store_if(uint4* address, const uint4& vector, bo
 #endif
 }
 
+__device__ __forceinline__ uint2 load_pair_if(const uint2* address, bool exists) {
+  uint2 pair{};
+#ifdef __CUDA_ARCH__
+  asm volatile("{\n.reg .pred exists;\nsetp.ne.b32 exists, %3, 0;\n@exists ld.global.v2.b32 {%0,%1}, [%2];\n}"
+               : "+r"(pair.x), "+r"(pair.y)
+               : "l"(address), "r"(int{exists}));
+#else
+  if (exists) pair = *address;
+#endif
+  return pair;
+}
+
+__device__ __forceinline__ void store_if(uint2* address, const uint2& pair, bool exists) {
+#ifdef __CUDA_ARCH__
+  asm volatile(
+      "{\n.reg .pred exists;\nsetp.ne.b32 exists, %3, 0;\n@exists st.global.v2.b32 [%2], {%0,%1};\n}" ::"r"(
+          pair.x),
+      "r"(pair.y), "l"(address), "r"(int{exists}));
+#else
+  if (exists) *address = pair;
+#endif
+}
+
 __device__ __forceinline__ unsigned load_byte_if(const std::uint8_t* address, bool exists) {
   unsigned value = 0;
 #ifdef __CUDA_ARCH__
@@ -115,8 +138,9 @@ __device__ __forceinline__ unsigned load_byte_if(const std::uint8_t* address, bo
 
 __device__ __forceinline__ void store_byte_if(std::uint8_t* address, unsigned value, bool exists) {
 #ifdef __CUDA_ARCH__
-  asm volatile("{\n.reg .pred exists;\nsetp.ne.b32 exists, %2, 0;\n@exists st.global.u8 [%1], %0;\n}" ::"r"(value),
-               "l"(address), "r"(int{exists}));
+  asm volatile(
+      "{\n.reg .pred exists;\nsetp.ne.b32 exists, %2, 0;\n@exists st.global.u8 [%1], %0;\n}" ::"r"(value),
+      "l"(address), "r"(int{exists}));
 #else
   if (exists) *address = static_cast<std::uint8_t>(value);
 #endif
@@ -172,7 +196,8 @@ __device__ __forceinline__ void prefetch([[maybe_unused]] const void* address, [
 }
 
 // The same for one of several blocks that share the work.
-__device__ __forceinline__ void prefetch_share(const void* address, unsigned bytes, unsigned block, unsigned blocks) {
+__device__ __forceinline__ void prefetch_share(const void* address, unsigned bytes, unsigned block,
+                                               unsigned blocks) {
   const unsigned share = (bytes / blocks | 127U) + 1;
   const unsigned start = min(block * share, bytes);
   prefetch(static_cast<const char*>(address) + start, min(share, bytes - start));

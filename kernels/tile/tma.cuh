@@ -45,12 +45,13 @@ inline TensorMap tensor_map(const TensorBoxes& boxes) {
                                              CU_TENSOR_MAP_DATA_TYPE_UINT32};
   TensorMap map;
   if (encode == nullptr ||
-      encode(&map, boxes.rounds_to_tf32 ? CU_TENSOR_MAP_DATA_TYPE_TFLOAT32 : by_size[boxes.value_bytes / 2], 4, const_cast<void*>(boxes.data), boxes.extents,
-             boxes.byte_strides, boxes.box, boxes.steps, CU_TENSOR_MAP_INTERLEAVE_NONE,
+      encode(&map, boxes.rounds_to_tf32 ? CU_TENSOR_MAP_DATA_TYPE_TFLOAT32 : by_size[boxes.value_bytes / 2],
+             4, const_cast<void*>(boxes.data), boxes.extents, boxes.byte_strides, boxes.box, boxes.steps,
+             CU_TENSOR_MAP_INTERLEAVE_NONE,
              row_bytes == 32 ? CU_TENSOR_MAP_SWIZZLE_32B
                              : (row_bytes == 64 ? CU_TENSOR_MAP_SWIZZLE_64B : CU_TENSOR_MAP_SWIZZLE_128B),
              is_dense || boxes.value_bytes * boxes.extents[0] >= 128 ? CU_TENSOR_MAP_L2_PROMOTION_L2_128B
-                                                : CU_TENSOR_MAP_L2_PROMOTION_NONE,
+                                                                     : CU_TENSOR_MAP_L2_PROMOTION_NONE,
              CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE) != CUDA_SUCCESS) {
     throw std::runtime_error("the driver refused a tensor map");
   }

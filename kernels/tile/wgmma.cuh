@@ -32,7 +32,8 @@ struct MatrixDescriptor {
   // For an operand that is transposed: each of TMA's rows holds some of its rows for one value of K, and the
   // next so many lie `next_bytes` further on. K then comes in blocks of eight.
   __device__ __forceinline__ static MatrixDescriptor of_transposed(SharedAddress first, unsigned row_bytes,
-                                                                   unsigned next_bytes, unsigned block_stride) {
+                                                                   unsigned next_bytes,
+                                                                   unsigned block_stride) {
     return of_swizzled(first, row_bytes, block_stride) + (next_bytes << 12U);
   }
 
@@ -91,19 +92,24 @@ __device__ __forceinline__ void grow_registers() {
 }
 
 // Keeps the compiler from moving its own uses of the accumulators past this point.
-template <int Fragments, int Products>
-__device__ __forceinline__ void pin([[maybe_unused]] Accumulators (&sums)[Fragments][Products]) {
+template <class Sum, int Fragments, int Products>
+__device__ __forceinline__ void pin(Array<Sum, 4> (&sums)[Fragments][Products]) {
 #pragma unroll
   for (int i = 0; i < 4 * Fragments * Products; ++i) {
-    CNNBENCH_ON_HOPPER(asm volatile("" : "+f"(sums[i / 4 / Products][i / 4 % Products][i % 4])::"memory"));
+    [[maybe_unused]] Sum& sum = sums[i / 4 / Products][i / 4 % Products][i % 4];
+    if constexpr (std::is_same_v<Sum, int>) {
+      CNNBENCH_ON_HOPPER(asm volatile("" : "+r"(sum)::"memory"));
+    } else {
+      CNNBENCH_ON_HOPPER(asm volatile("" : "+f"(sum)::"memory"));
+    }
   }
 }
 
 // clang-format off
-#define CNNBENCH_1_PRODUCT(i) "+f"(sums[i][0]), "+f"(sums[i][1]), "+f"(sums[i][2]), "+f"(sums[i][3])
-#define CNNBENCH_2_PRODUCTS(i) CNNBENCH_1_PRODUCT(i), CNNBENCH_1_PRODUCT(i + 1)
-#define CNNBENCH_4_PRODUCTS(i) CNNBENCH_2_PRODUCTS(i), CNNBENCH_2_PRODUCTS(i + 2)
-#define CNNBENCH_8_PRODUCTS(i) CNNBENCH_4_PRODUCTS(i), CNNBENCH_4_PRODUCTS(i + 4)
+#define CNNBENCH_1_PRODUCT(as, i) as(sums[i][0]), as(sums[i][1]), as(sums[i][2]), as(sums[i][3])
+#define CNNBENCH_2_PRODUCTS(as, i) CNNBENCH_1_PRODUCT(as, i), CNNBENCH_1_PRODUCT(as, i + 1)
+#define CNNBENCH_4_PRODUCTS(as, i) CNNBENCH_2_PRODUCTS(as, i), CNNBENCH_2_PRODUCTS(as, i + 2)
+#define CNNBENCH_8_PRODUCTS(as, i) CNNBENCH_4_PRODUCTS(as, i), CNNBENCH_4_PRODUCTS(as, i + 4)
 #define CNNBENCH_N16 "%0,%1,%2,%3,%4,%5,%6,%7"
 #define CNNBENCH_N32 CNNBENCH_N16 ",%8,%9,%10,%11,%12,%13,%14,%15"
 #define CNNBENCH_N64 CNNBENCH_N32 ",%16,%17,%18,%19,%20,%21,%22,%23,%24,%25,%26,%27,%28,%29,%30,%31"
@@ -113,24 +119,25 @@ __device__ __forceinline__ void pin([[maybe_unused]] Accumulators (&sums)[Fragme
   ",%80,%81,%82,%83,%84,%85,%86,%87,%88,%89,%90,%91,%92,%93,%94,%95"
 #define CNNBENCH_N256 CNNBENCH_N192 ",%96,%97,%98,%99,%100,%101,%102,%103,%104,%105,%106,%107,%108,%109,%110,%111" \
   ",%112,%113,%114,%115,%116,%117,%118,%119,%120,%121,%122,%123,%124,%125,%126,%127"
-#define CNNBENCH_16_PRODUCTS(i) CNNBENCH_8_PRODUCTS(i), CNNBENCH_8_PRODUCTS(i + 8)
+#define CNNBENCH_16_PRODUCTS(as, i) CNNBENCH_8_PRODUCTS(as, i), CNNBENCH_8_PRODUCTS(as, i + 8)
 #define CNNBENCH_WGMMA_OF(n, types, options, descriptors, ...)                                            \
   if constexpr (8 * Products == n)                                                                        \
     asm volatile("wgmma.mma_async.sync.aligned.m64n" #n types " {" CNNBENCH_N##n "}, " descriptors options \
                  : __VA_ARGS__ : "l"(bits_as<std::uint64_t>(a)), "l"(bits_as<std::uint64_t>(b)));
-#define CNNBENCH_WGMMAS_OF(types, options)                                                                \
-  CNNBENCH_WGMMA_OF(16, types, options, "%8, %9", CNNBENCH_2_PRODUCTS(0))                                 \
-  CNNBENCH_WGMMA_OF(32, types, options, "%16, %17", CNNBENCH_4_PRODUCTS(0))                               \
-  CNNBENCH_WGMMA_OF(64, types, options, "%32, %33", CNNBENCH_8_PRODUCTS(0))                               \
-  CNNBENCH_WGMMA_OF(96, types, options, "%48, %49", CNNBENCH_8_PRODUCTS(0), CNNBENCH_4_PRODUCTS(8))       \
-  CNNBENCH_WGMMA_OF(128, types, options, "%64, %65", CNNBENCH_16_PRODUCTS(0))                             \
-  CNNBENCH_WGMMA_OF(192, types, options, "%96, %97", CNNBENCH_16_PRODUCTS(0), CNNBENCH_8_PRODUCTS(16))    \
-  CNNBENCH_WGMMA_OF(256, types, options, "%128, %129", CNNBENCH_16_PRODUCTS(0), CNNBENCH_16_PRODUCTS(16))
+#define CNNBENCH_WGMMAS_OF(as, types, options)                                                                \
+  CNNBENCH_WGMMA_OF(16, types, options, "%8, %9", CNNBENCH_2_PRODUCTS(as, 0))                                 \
+  CNNBENCH_WGMMA_OF(32, types, options, "%16, %17", CNNBENCH_4_PRODUCTS(as, 0))                               \
+  CNNBENCH_WGMMA_OF(64, types, options, "%32, %33", CNNBENCH_8_PRODUCTS(as, 0))                               \
+  CNNBENCH_WGMMA_OF(96, types, options, "%48, %49", CNNBENCH_8_PRODUCTS(as, 0), CNNBENCH_4_PRODUCTS(as, 8))       \
+  CNNBENCH_WGMMA_OF(128, types, options, "%64, %65", CNNBENCH_16_PRODUCTS(as, 0))                             \
+  CNNBENCH_WGMMA_OF(192, types, options, "%96, %97", CNNBENCH_16_PRODUCTS(as, 0), CNNBENCH_8_PRODUCTS(as, 16))    \
+  CNNBENCH_WGMMA_OF(256, types, options, "%128, %129", CNNBENCH_16_PRODUCTS(as, 0), CNNBENCH_16_PRODUCTS(as, 16))
 // clang-format on
 
-// Over 32 bytes of K. T is float for tf32. Only 16-bit operands can be transposed, and then both are.
+// Over 32 bytes of K. T is float for tf32, and B's bytes are always signed. Only 16-bit operands can be
+// transposed, and then both are.
 template <class T, bool Transposed = false, int Products>
-__device__ __forceinline__ void wgmma([[maybe_unused]] Accumulators (&sums)[Products],
+__device__ __forceinline__ void wgmma([[maybe_unused]] AccumulatorsOf<T> (&sums)[Products],
                                       [[maybe_unused]] MatrixDescriptor a,
                                       [[maybe_unused]] MatrixDescriptor b) {
   static_assert(Products == 2 || Products % 8 == 0 || (Products % 4 == 0 && Products < 16));
@@ -139,21 +146,27 @@ __device__ __forceinline__ void wgmma([[maybe_unused]] Accumulators (&sums)[Prod
   const unsigned upper = warp_index() % 4 * 16 + lane_group();
   const Array<float, depth> rows[] = {a.row<T, Transposed>(upper), a.row<T, Transposed>(upper + 8)};
   for (int column = 0; column < 2 * Products; ++column) {
-    const Array<float, depth> terms = b.row<T, Transposed>(column / 2 * 8 + 2 * group_member() + column % 2);
+    const Array<float, depth> terms = b.row<std::conditional_t<sizeof(T) == 1, std::int8_t, T>, Transposed>(
+        column / 2 * 8 + 2 * group_member() + column % 2);
     for (int k = 0; k < 2 * depth; ++k)
-      sums[column / 2][k / depth * 2 + column % 2] += rows[k / depth][k % depth] * terms[k % depth];
+      sums[column / 2][k / depth * 2 + column % 2] +=
+          static_cast<std::decay_t<decltype(sums[0][0])>>(rows[k / depth][k % depth] * terms[k % depth]);
   }
 #elif defined(CNNBENCH_WGMMA) && defined(__CUDA_ARCH__)
-  if constexpr (std::is_same_v<T, float>) {
-    CNNBENCH_WGMMAS_OF("k8.f32.tf32.tf32", ", 1, 1, 1;")
+  if constexpr (std::is_same_v<T, std::uint8_t>) {
+    CNNBENCH_WGMMAS_OF("+r", "k32.s32.u8.s8", ", 1;")
+  } else if constexpr (std::is_same_v<T, std::int8_t>) {
+    CNNBENCH_WGMMAS_OF("+r", "k32.s32.s8.s8", ", 1;")
+  } else if constexpr (std::is_same_v<T, float>) {
+    CNNBENCH_WGMMAS_OF("+f", "k8.f32.tf32.tf32", ", 1, 1, 1;")
   } else if constexpr (std::is_same_v<T, __half> && Transposed) {
-    CNNBENCH_WGMMAS_OF("k16.f32.f16.f16", ", 1, 1, 1, 1, 1;")
+    CNNBENCH_WGMMAS_OF("+f", "k16.f32.f16.f16", ", 1, 1, 1, 1, 1;")
   } else if constexpr (std::is_same_v<T, __half>) {
-    CNNBENCH_WGMMAS_OF("k16.f32.f16.f16", ", 1, 1, 1, 0, 0;")
+    CNNBENCH_WGMMAS_OF("+f", "k16.f32.f16.f16", ", 1, 1, 1, 0, 0;")
   } else if constexpr (Transposed) {
-    CNNBENCH_WGMMAS_OF("k16.f32.bf16.bf16", ", 1, 1, 1, 1, 1;")
+    CNNBENCH_WGMMAS_OF("+f", "k16.f32.bf16.bf16", ", 1, 1, 1, 1, 1;")
   } else {
-    CNNBENCH_WGMMAS_OF("k16.f32.bf16.bf16", ", 1, 1, 1, 0, 0;")
+    CNNBENCH_WGMMAS_OF("+f", "k16.f32.bf16.bf16", ", 1, 1, 1, 0, 0;")
   }
 #endif
 }

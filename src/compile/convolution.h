@@ -28,7 +28,14 @@ struct Epilogue {
   auto operator<=>(const Epilogue&) const = default;
 };
 
-// One pass, on NHWC tensors and KRSC weights. The window's padding is the same on both sides.
+// Whether its data gradient is a few convolutions of smaller windows without a stride.
+inline bool splits_into_phases(const Window& window) {
+  const auto splits = [](const WindowAxis& axis) { return axis.stride == 1 || axis.dilation == 1; };
+  return splits(window.rows) && splits(window.columns);
+}
+
+// One pass, on NHWC tensors and KRSC weights. The window's padding is the same on both sides, except in int8,
+// which no library is asked for.
 struct Convolution {
   Pass pass = Pass::forward;
   Precision precision = Precision::fp32;

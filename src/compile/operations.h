@@ -1,7 +1,8 @@
 // What a step computes, forward and backward, before anything is fused. An operation says what its results
 // are, and not which kernel makes them. Only a Step, a StridedCopy or Products reads or writes views: the
 // others' tensors are dense, so a view reaches them through a `copy` step, which a kernel that can follow
-// strides takes in.
+// strides takes in. Likewise only steps and int8 convolutions read quantised tensors, and only steps write
+// them.
 #pragma once
 
 #include <string>
@@ -93,7 +94,8 @@ struct Convolve {
   Id input;
   Id weights;
   Id output;
-  Id held_weights;  // the node's own, from which `weights` may have been spread
+  Id held_weights;   // the node's own, from which `weights` may have been spread
+  Id filter_scales;  // in int8
 
   // The tensor of pixels that it multiplies by the weights, or for a weight gradient by the input.
   [[nodiscard]] TensorId source() const { return shape.pass == Pass::forward ? input : output; }
@@ -101,7 +103,7 @@ struct Convolve {
     return std::array{output, input, weights}.at(static_cast<std::size_t>(shape.pass));
   }
   [[nodiscard]] Operands operands() const {
-    return {{source(), shape.pass == Pass::weight_gradient ? input : weights}, {result()}};
+    return {{source(), shape.pass == Pass::weight_gradient ? input : weights, filter_scales}, {result()}};
   }
 };
 

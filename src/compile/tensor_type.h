@@ -19,12 +19,15 @@ struct TensorType {
   std::int64_t row_stride = 0;
   std::int64_t pixel_stride = 0;
   std::int64_t channel_stride = 1;
+  float scale = 0;  // as layers::Levels
 
   // Channels last, padded to whole 16-byte vectors, with a buffer to itself.
   static TensorType dense(kernels::Element element, const Shape& shape);
   static TensorType with_pitch(kernels::Element element, const Shape& shape, int pitch);
 
   [[nodiscard]] int lanes() const { return kernels::layers::vector_lanes(element); }
+  [[nodiscard]] kernels::layers::Levels levels() const { return {scale, element == kernels::Element::s8}; }
+  [[nodiscard]] bool is_quantized() const { return scale != 0; }
   [[nodiscard]] std::int64_t stride(Axis axis) const;
   // Each pixel's channels lie side by side, and start on a vector.
   [[nodiscard]] bool is_aligned() const;

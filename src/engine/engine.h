@@ -142,6 +142,8 @@ class EngineFactory {
   [[nodiscard]] virtual bool runs_by_default(const Workload& /*workload*/) const { return true; }
   // Those that this build can run on this device.
   [[nodiscard]] virtual std::vector<Precision> precisions(int device) const = 0;
+  // For fp16, on this device.
+  [[nodiscard]] virtual bool uses_tensor_cores(int /*device*/) const { return false; }
   // Those that it uses for this workload. Throws a ModuleError if one is missing.
   [[nodiscard]] virtual std::vector<LibraryVersion> libraries(const Workload& /*workload*/) const {
     return {};

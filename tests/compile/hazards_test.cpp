@@ -29,7 +29,7 @@ std::vector<std::map<Stream, int>> finished_before(const Program& program) {
     const Instruction& instruction = program.instructions[i];
     std::vector<int> predecessors = instruction.waits;
     if (newest.contains(instruction.stream)) predecessors.push_back(newest[instruction.stream]);
-    known[i] = {{Stream::main, -1}, {Stream::side, -1}, {Stream::exchange, -1}};
+    for (int stream = 0; stream < stream_count; ++stream) known[i][static_cast<Stream>(stream)] = -1;
     for (const int earlier : predecessors) {
       for (auto& [stream, last] : known[i]) {
         last = std::max(

@@ -118,7 +118,18 @@ TEST(Int8Placement, SumsThatCouldOverflowStayInFloatingPoint) {
   for (const int channels : {65'793, 65'794}) {
     NetworkBuilder net({channels, 1, 2});
     const Network network = net.finish({net.convolution("conv", network_input, {1})});
-    EXPECT_EQ(values_to_calibrate(network).size(), channels == 65'793 ? 1 : 0);
+    EXPECT_EQ(values_to_calibrate(network, FloatingSpeed::ordinary).size(), channels == 65'793 ? 1 : 0);
+  }
+}
+
+TEST(Int8Placement, WithTensorCoresTheLightNeighboursOfADepthwiseLayerStayInFloatingPoint) {
+  for (const int narrow : {248, 256}) {
+    NetworkBuilder net({narrow, 3, 3});
+    ValueId x = net.relu(net.convolution("expand", network_input, {512}));
+    x = net.relu(net.convolution("depthwise", x, {512, Window::square(3, 1, 1), 512}));
+    const Network network = net.finish({net.convolution("project", x, {narrow})});
+    EXPECT_EQ(values_to_calibrate(network, FloatingSpeed::ordinary).size(), 2);
+    EXPECT_EQ(values_to_calibrate(network, FloatingSpeed::tensor_cores).size(), narrow == 256 ? 2 : 0);
   }
 }
 

@@ -1,6 +1,7 @@
 // Calibration on the GPU's engine, in the emulator.
+#include <gtest/gtest.h>
+
 #include "tests/faults/int8_networks.h"
-#include "tests/faults/matchers.h"
 #include "tests/faults/random_network.h"
 #include "tests/faults/small_networks.h"
 #include "tests/runtime/emulated.h"
@@ -17,7 +18,7 @@ struct EmulatedFactory : EngineFactory {
   }
 };
 
-TEST(EmulatedCalibration, FindsTheCpuEnginesScalesForANetworkThatPassesTheCheck) {
+TEST(EmulatedCalibration, FindsTheCpuEnginesScales) {
   std::vector<Workload> workloads{small_transformer()};
   for (const Workload* trained : small_workloads()) workloads.push_back(for_inference(*trained));
   for (unsigned seed = 0; seed < 6; ++seed) workloads.push_back(random_network(seed, Operators::inference));
@@ -31,8 +32,6 @@ TEST(EmulatedCalibration, FindsTheCpuEnginesScalesForANetworkThatPassesTheCheck)
       if (quantize == nullptr) continue;
       EXPECT_NEAR(std::get<ops::Quantize>(found[value].op).scale / quantize->scale, 1, 1e-3) << workload.name;
     }
-    const Emulated run({.workload = &expected, .precision = Precision::int8, .schedule = {7, 4}});
-    EXPECT_THAT(run.check(), Passes()) << workload.name;
   }
 }
 

@@ -19,7 +19,8 @@ class ImplicitGemm : public testing::TestWithParam<Precision> {
 
   // Returns how many launches were the general convolution's.
   static int expect_to_pass(const Workload& workload, unsigned seed) {
-    const NativeRun run(config_for(workload, GetParam(), {5, 3}), eager_timer(seed, {"implicit_gemm", "implicit_wgrad"}));
+    const NativeRun run(config_for(workload, GetParam(), {5, 3}),
+                        eager_timer(seed, {"implicit_gemm", "implicit_wgrad"}));
     EXPECT_THAT(run.check(), Passes()) << workload.name << ", seed " << seed;
     EXPECT_EQ(run.launches("implicit_wgrad"), workload.task == Task::train ? 3 : 0) << seed;
     return run.launches("implicit_gemm");
@@ -97,21 +98,25 @@ Workload bottlenecks() {
     ValueId y = net.relu(normed(net, name + ".narrow", x, {20}));
     y = net.relu(normed(net, name + ".window", y, {24, models::padded(3, stride)}));
     y = normed(net, name + ".widen", y, {72});
-    x = net.relu(net.add(y, stride == 1 ? x : normed(net, name + ".shortcut", x, {72, Window::square(1, 2)})));
+    x = net.relu(
+        net.add(y, stride == 1 ? x : normed(net, name + ".shortcut", x, {72, Window::square(1, 2)})));
   }
   x = net.activation(net.bias(net.convolution("smooth", x, {40})), ops::Function::gelu);
   x = net.activation(normed(net, "last", x, {16, models::padded(3)}), ops::Function::silu);
-  return {.name = "bottlenecks", .network = net.finish({net.linear("fc", net.convolution("head", x, {8}), 10)})};
+  return {.name = "bottlenecks",
+          .network = net.finish({net.linear("fc", net.convolution("head", x, {8}), 10)})};
 }
 
 TEST_P(ImplicitGemm, BatchNormsCostNoPassOfTheirOwn) {
   const Workload workload = bottlenecks();
   for (unsigned seed = 0; seed < 4; ++seed) {
-    const NativeRun run(config_for(workload, GetParam(), {5, 3}), eager_timer(seed, {"implicit_gemm", "implicit_wgrad"}));
+    const NativeRun run(config_for(workload, GetParam(), {5, 3}),
+                        eager_timer(seed, {"implicit_gemm", "implicit_wgrad"}));
     EXPECT_THAT(run.check(), Passes()) << seed;
     EXPECT_EQ(run.launches("convolution"), 0);
     EXPECT_EQ(run.launches("statistics"), 0);
-    // The stem has no data gradient to take its norm's last step, and a window with a stride cannot store its input.
+    // The stem has no data gradient to take its norm's last step, and a window with a stride cannot store its
+    // input.
     EXPECT_EQ(run.launches("norm_gradient"), 1);
     EXPECT_LE(run.launches("activate"), 3);
     // One gradient is summed for two norms, the block's and its shortcut's. The other is the classifier's.
@@ -127,10 +132,12 @@ TEST(Winograd, AllThreePassesPassTheCheckWithAnyPaddingAndSteps) {
   x = net.relu(net.add(normed(net, "again", y, {18, models::padded(3)}), x));
   x = net.activation(net.bias(net.convolution("valid", x, {16, Window::square(3)})), ops::Function::silu);
   x = net.transposed_convolution("transposed", x, {20, Window::square(3)});
-  const Workload trained{.name = "windows", .network = net.finish({net.linear("fc", net.global_average_pool(x), 10)})};
+  const Workload trained{.name = "windows",
+                         .network = net.finish({net.linear("fc", net.global_average_pool(x), 10)})};
   for (const Workload& workload : {trained, for_inference(trained)}) {
     for (unsigned seed = 0; seed < 2; ++seed) {
-      const NativeRun run(config_for(workload, Precision::fp32, {5, 3}), eager_timer(seed, {"winograd", "winograd_wgrad"}));
+      const NativeRun run(config_for(workload, Precision::fp32, {5, 3}),
+                          eager_timer(seed, {"winograd", "winograd_wgrad"}));
       const bool trains = workload.task == Task::train;
       EXPECT_EQ(run.launches("winograd"), trains ? 8 : 4);
       EXPECT_EQ(run.launches("winograd_wgrad"), trains ? 4 : 0);

@@ -16,10 +16,13 @@ std::unique_ptr<GraphEngine> native_engine(const EngineConfig& config, const Nat
                                            const compile::Timer& timer);
 
 struct NativeRun {
-  NativeRun(const EngineConfig& its_config, const compile::Timer& timer) : config(its_config) {
+  NativeRun(const EngineConfig& its_config, const compile::Timer& timer,
+            void (*restrict_card)(NativeTarget&) = nullptr)
+      : config(its_config) {
     // So few multiprocessors that each block takes several tiles.
     NativeTarget target = native_target(config);
     target.card.count = 2;
+    if (restrict_card != nullptr) restrict_card(target);
     engine = native_engine(config, target, timer);
     engine->reset(start);
   }

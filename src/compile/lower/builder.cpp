@@ -12,7 +12,7 @@ using kernels::layers::element_bytes;
 GraphBuilder::GraphBuilder(const NetworkLayout& layout, int images, const MemoryStrategy& strategy)
     : graph_{layout, images},
       overlaps_(strategy.overlap),
-      homes_(find_homes(layout.network(), layout.element())),
+      homes_(find_homes(layout)),
       recomputed_from_(choose_recomputations(layout, homes_, strategy.recompute_all)),
       values_(layout.network().size(), no_tensor),
       recomputations_(values_),
@@ -72,7 +72,9 @@ TensorId GraphBuilder::add(Tensor added) {
 }
 
 TensorId GraphBuilder::tensor(const TensorType& type) {
-  graph_.buffers.push_back({.bytes = type.bytes(graph_.images)});
+  // A convolution of bytes may read each pixel together with the next.
+  const int slack = type.is_quantized() ? kernels::layers::vector_bytes : 0;
+  graph_.buffers.push_back({.bytes = type.bytes(graph_.images) + slack});
   return add({type, static_cast<int>(graph_.buffers.size()) - 1});
 }
 
@@ -89,6 +91,13 @@ TensorId GraphBuilder::tensor_for(ValueId value) {
 TensorId GraphBuilder::tensor_like(TensorId other) {
   const TensorId made = tensor(graph_.shape(other));
   graph_.tensors[made].cells = graph_[other].cells;
+  return made;
+}
+
+TensorId GraphBuilder::tensor_like(TensorId other, ValueId value) {
+  const TensorId made = tensor(layout().dense_type(value, graph_.shape(other)));
+  std::optional<Layout>& cells = graph_.tensors[made].cells = graph_[other].cells;
+  if (cells && graph_.type(made).is_quantized()) cells->cell_channels = graph_.type(made).padded_channels;
   return made;
 }
 
@@ -142,12 +151,21 @@ TensorId GraphBuilder::binary(op::BinaryOperator does, TensorId left, TensorId r
 }
 
 TensorId GraphBuilder::dense(TensorId source) {
-  return graph_.type(source).is_dense() ? source : step({.input = source});
+  if (!graph_.type(source).is_quantized())
+    return graph_.type(source).is_dense() ? source : step({.input = source});
+  if (!dequantized_.contains(source)) dequantized_[source] = step({.input = source});
+  return dequantized_[source];
+}
+
+TensorId GraphBuilder::dense_value(ValueId node) {
+  const TensorType& type = graph_.type(value(node));
+  if (type.is_dense() && type.scale == layout().dense_type(node).scale) return value(node);
+  return step({.input = value(node), .output = tensor_like(value(node), node)});
 }
 
 TensorId GraphBuilder::tensor_at(const Home& place) {
   TensorId& owner = owners_.at(place.owner);
-  if (owner == no_tensor) owner = tensor(network()[place.owner].shape);
+  if (owner == no_tensor) owner = tensor(layout().dense_type(place.owner));
   return add({place.type, graph_[owner].buffer});
 }
 
@@ -158,7 +176,12 @@ TensorId GraphBuilder::move_to(const Home& place, TensorId source) {
 }
 
 void GraphBuilder::define(ValueId node, TensorId result, bool shown) {
-  if (homes_.at(node)) result = move_to(*homes_[node], result);
+  if (homes_.at(node)) {
+    result = move_to(*homes_[node], result);
+  } else if (!graph_.type(result).is_quantized() && !graph_[result].cells &&
+             layout().dense_type(node).is_quantized()) {
+    result = step({.input = result, .output = tensor_like(result, node)});
+  }
   values_.at(node) = result;
   if (shown) label(result, node, Signal::value);
   if (is_output(network(), node)) keep(result);

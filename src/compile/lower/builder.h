@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <span>
 #include <vector>
 
@@ -31,6 +32,8 @@ class GraphBuilder {
   TensorId tensor_for(ValueId value);
   // Dense, with its pixels in another tensor's order.
   TensorId tensor_like(TensorId other);
+  // The same, in the type that holds this value.
+  TensorId tensor_like(TensorId other, ValueId value);
   // Laid out as a tensor, with a byte for each of its vectors or of its values.
   TensorId mask_of(TensorId other);
   TensorId bytes_of(TensorId other);
@@ -58,7 +61,11 @@ class GraphBuilder {
   // A step without an output gets a new one, in the shape that its operands broadcast to.
   TensorId step(op::Step does);
   TensorId binary(op::BinaryOperator does, TensorId left, TensorId right);
+  // These two are never quantised.
   TensorId dense(TensorId source);
+  TensorId floats(TensorId source) { return graph_.type(source).is_quantized() ? dense(source) : source; }
+  // A dense tensor of the value, in the type that holds it.
+  TensorId dense_value(ValueId node);
 
   // A value's tensor, which may be a view.
   [[nodiscard]] TensorId value(ValueId node) const { return values_.at(node); }
@@ -95,6 +102,7 @@ class GraphBuilder {
   std::vector<TensorId> values_;
   std::vector<TensorId> recomputations_;
   std::vector<TensorId> owners_;  // the dense tensor of each value that others have their homes in
+  std::map<TensorId, TensorId> dequantized_;
   std::array<TensorId, 5> first_variables_{};
   ValueId current_ = network_input;
 };

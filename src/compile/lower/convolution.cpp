@@ -13,10 +13,11 @@ class ConvolutionPasses {
       : builder_(builder),
         node_(node),
         plain_(builder.layout().filtering(node)),
-        held_(builder.parameter(node, 0, builder.rounded_space())),
+        scales_(builder.layout().multiplies_integers(node) ? builder.parameter(node, 1) : no_tensor),
+        held_(builder.parameter(node, 0, scales_ != no_tensor ? Space::parameters : builder.rounded_space())),
         weights_(held_) {
     if (!builder.layout().maps_weights(node)) return;
-    weights_ = builder.array(shape(Pass::forward).weight_values(), builder.layout().element());
+    weights_ = builder.array(shape(Pass::forward).weight_values(), builder.graph().type(held_).element);
     builder.emit(op::MapWeights{builder.table(weight_maps(builder.layout(), node).held_of_spread), 1,
                                 builder.parameter(node), weights_});
   }
@@ -28,7 +29,7 @@ class ConvolutionPasses {
 
   [[nodiscard]] TensorId x_to_y(TensorId padded_x) const {
     const TensorId y = builder_.tensor_for(plain_.to);
-    builder_.emit(op::Convolve{shape(Pass::forward), padded_x, weights_, y, held_});
+    builder_.emit(op::Convolve{shape(Pass::forward), padded_x, weights_, y, held_, scales_});
     return y;
   }
 
@@ -38,7 +39,7 @@ class ConvolutionPasses {
     const bool crops = builder_.layout().pads_a_copy(node_);
     const TensorId x = crops ? builder_.tensor(Shape{own.channels, pass.height, pass.width})
                              : builder_.tensor_for(plain_.from);
-    builder_.emit(op::Convolve{pass, x, weights_, y, held_});
+    builder_.emit(op::Convolve{pass, x, weights_, y, held_, scales_});
     if (!crops) return x;
     const TensorType rows =
         builder_.graph().type(x).slice(Axis::rows, plain_.window.rows.pad_before, own.height);
@@ -79,6 +80,7 @@ class ConvolutionPasses {
   GraphBuilder& builder_;
   ValueId node_;
   Filtering plain_;
+  TensorId scales_;  // of the filters, in int8
   TensorId held_;
   TensorId weights_;
 };
@@ -99,7 +101,10 @@ bool has_short_backward_pass(const Network& network, ValueId value) {
 Backward lower_convolution(GraphBuilder& builder, ValueId node, bool transposed) {
   const ValueId input = builder.network()[node].inputs.front();
   const ConvolutionPasses passes(builder, node);
-  const TensorId read = transposed ? builder.dense_input(node) : passes.padded(builder.value(input));
+  const TensorId read = [&] {
+    if (builder.layout().multiplies_integers(node)) return builder.dense_value(input);
+    return transposed ? builder.dense_input(node) : passes.padded(builder.value(input));
+  }();
   // With a scale folded into its filters, what it writes is not the node's value.
   builder.define(node, transposed ? passes.y_to_x(read) : passes.x_to_y(read),
                  builder.trains() || !has_folded_filters(builder.network(), node));

@@ -90,8 +90,13 @@ Backward lower(GraphBuilder& builder, ValueId node, const ops::Activation& op) {
 }
 
 Backward lower(GraphBuilder& builder, ValueId node, const ops::Quantize& op) {
-  builder.define(node, activated(builder, input_of(builder, node, 0), Function::quantize, op.scale,
-                                 static_cast<float>(op.zero_point)));
+  const TensorId input = input_of(builder, node, 0);
+  builder.define(node, builder.step({.does = StepKind::activation,
+                                     .input = input,
+                                     .output = builder.tensor_like(input, node),
+                                     .function = Function::quantize,
+                                     .alpha = op.scale,
+                                     .beta = static_cast<float>(op.zero_point)}));
   return {};
 }
 

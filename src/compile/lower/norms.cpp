@@ -37,7 +37,8 @@ AffineState prepare_affine(GraphBuilder& builder, const AffineGroup& group) {
                               builder.variable(Space::statistics, norm.statistics[0]),
                               builder.variable(Space::statistics, norm.statistics[1]), state.mean, state.rstd,
                               state.affine});
-  builder.label(state.mean, *group.norm, Signal::mean);
+  // A bias before the norm is never added, so this mean lacks it.
+  if (!group.bias) builder.label(state.mean, *group.norm, Signal::mean);
   builder.label(state.rstd, *group.norm, Signal::rstd);
   return state;
 }

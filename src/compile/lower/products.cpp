@@ -6,7 +6,7 @@ namespace {
 
 // The kernels follow any strides but the channels', so heads are read where their layer wrote them.
 bool suits_products(const GraphBuilder& builder, const TensorType& type) {
-  return type.is_in_vectors() && type.pixel_stride >= 0 &&
+  return !type.is_quantized() && type.is_in_vectors() && type.pixel_stride >= 0 &&
          type.padded_channels == builder.layout().padded(type.shape.channels);
 }
 
@@ -47,7 +47,7 @@ Backward lower(GraphBuilder& builder, ValueId node, const ops::Attention& op) {
                          .scale = op.scale,
                          .output = attention_output(builder, node)};
   if (own.inputs.size() > ops::Attention::bias)
-    attention.bias = builder.value(own.inputs[ops::Attention::bias]);
+    attention.bias = builder.floats(builder.value(own.inputs[ops::Attention::bias]));
   builder.emit(attention);
   builder.define(node, attention.output);
   return {};

@@ -58,6 +58,7 @@ std::vector<int> table_of(const std::vector<std::vector<int>>& positions) {
 
 TensorId copied(GraphBuilder& builder, TensorId input, const std::vector<CopiedAxis>& axes,
                 const Shape& output, bool only_pads = false) {
+  input = builder.floats(input);
   const TensorType from = builder.graph().type(input);
   op::StridedCopy copy{.input = input, .output = builder.tensor(output), .only_pads = only_pads};
   copy.axes.move_vectors = moves_vectors(axes, from.shape, output, from.lanes());

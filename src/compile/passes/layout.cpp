@@ -4,6 +4,8 @@
 #include <bit>
 #include <utility>
 
+#include "network/graph/quantization.h"
+
 namespace cnnbench::compile {
 namespace {
 
@@ -34,19 +36,33 @@ WindowAxis evenly_padded(WindowAxis axis) {
 }  // namespace
 
 NetworkLayout::NetworkLayout(const Network& network, Precision precision, Task task)
-    : network_(&network), precision_(precision), task_(task), space_to_depth_(network.size()) {}
+    : network_(&network), precision_(precision), task_(task), space_to_depth_(network.size()) {
+  const std::optional<ValueId> reader = sole_reader(network, network_input);
+  if (reader && network[*reader].is<ops::Quantize>()) images_ = *reader;
+}
+
+TensorType NetworkLayout::dense_type(ValueId value, const Shape& shape) const {
+  const std::optional<ops::Quantize> levels =
+      precision_ == Precision::int8 ? quantization_of(network(), value) : std::nullopt;
+  if (!levels || levels->zero_point % ops::Quantize::signed_zero_point != 0)
+    return TensorType::dense(element(), shape);
+  TensorType type =
+      TensorType::dense(levels->zero_point == 0 ? kernels::Element::u8 : kernels::Element::s8, shape);
+  type.scale = levels->scale;
+  return type;
+}
 
 int NetworkLayout::padded(int channels) const {
   return static_cast<int>(round_up(channels, kernels::layers::vector_lanes(element())));
 }
 
 Layout NetworkLayout::of(ValueId value) const {
+  if (value == network_input) value = images_;
   const Shape& shape = network()[value].shape;
   const std::optional<ValueId> reader = sole_reader(network(), value);
   const int cell_bits =
       reader && space_to_depth(*reader).any() ? space_to_depth(*reader).input : space_to_depth(value).output;
-  if (value != network_input || cell_bits == 0)
-    return layout_in_cells(shape, padded(shape.channels), cell_bits);
+  if (!is_images(value) || cell_bits == 0) return layout_in_cells(shape, padded(shape.channels), cell_bits);
 
   // The images' cells hold the convolution's padding, and only whole cells are padded to a vector.
   Layout images = layout_in_cells(shape, shape.channels, cell_bits);
@@ -88,7 +104,15 @@ bool NetworkLayout::covers_input(ValueId node) const {
   return library_groups(node) == 1 && plain.window == Window::covering(network()[plain.from].shape);
 }
 
+bool NetworkLayout::multiplies_integers(ValueId node) const {
+  const Filtering plain = filtering(node);
+  const Node& own = network()[node];
+  return is_int8_convolution(own) && dense_type(own.inputs.front()).is_quantized() && !covers_input(node) &&
+         (plain.to == node || splits_into_phases(plain.window));
+}
+
 bool NetworkLayout::pads_a_copy(ValueId node) const {
+  if (multiplies_integers(node)) return false;
   const Filtering plain = filtering(node);
   const Window even{evenly_padded(plain.window.rows), evenly_padded(plain.window.columns)};
   const Shape& to = network()[plain.to].shape;
@@ -110,7 +134,7 @@ Convolution NetworkLayout::convolution(ValueId node, Pass pass, int images) cons
   const Filtering plain = filtering(node);
   const Layout from = of(plain.from);
   Convolution result{pass,
-                     floating_part(precision_),
+                     multiplies_integers(node) ? Precision::int8 : floating_part(precision_),
                      images,
                      from.cell_rows,
                      from.cell_columns,
@@ -125,7 +149,7 @@ Convolution NetworkLayout::convolution(ValueId node, Pass pass, int images) cons
     const bool copied = pads_a_copy(node);
     const auto library_axis = [&](WindowAxis axis, int& extent) {
       if (copied) extent += std::exchange(axis.pad_before, 0) + axis.pad_after;
-      return evenly_padded(axis);
+      return result.precision == Precision::int8 ? axis : evenly_padded(axis);
     };
     result.window = {library_axis(plain.window.rows, result.height),
                      library_axis(plain.window.columns, result.width)};
@@ -153,11 +177,13 @@ std::vector<SpaceToDepth> NetworkLayout::space_to_depth_options(ValueId node) co
     const bool output_fits =
         output == 0 || (pool_after(network(), node) && divides_into_cells(network()[node].shape, output));
     // Every pixel must have a cell; and a pool fills only whole cells.
-    const bool input_fits = plain.from == network_input
+    const bool input_fits = is_images(plain.from)
                                 ? reaches_end(axis, input.height) && reaches_end(axis, input.width)
                                 : network()[plain.from].is<ops::MaxPool>() && axis.pad_before == 0 &&
                                       axis.stride == 1 && divides_into_cells(input, option.input);
-    if (suits && option.any() && output_fits && input_fits) options.push_back(option);
+    const bool suits_integers = output == 0 && is_images(plain.from);
+    if (suits && option.any() && output_fits && input_fits && (suits_integers || !multiplies_integers(node)))
+      options.push_back(option);
   }
   return options;
 }

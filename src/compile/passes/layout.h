@@ -6,6 +6,7 @@
 
 #include "compile/convolution.h"
 #include "compile/passes/affine_groups.h"
+#include "compile/tensor_type.h"
 #include "network/workload/workload.h"
 
 namespace cnnbench::compile {
@@ -49,6 +50,15 @@ class NetworkLayout {
   [[nodiscard]] kernels::Element element() const { return gpu::element_of(precision_); }
   [[nodiscard]] int padded(int channels) const;
 
+  // The type in which a value is held, for a dense tensor of this shape. In int8 that is bytes if the value
+  // is quantised, and its zero is a zero byte, which is what kernels pad with.
+  [[nodiscard]] TensorType dense_type(ValueId value, const Shape& shape) const;
+  [[nodiscard]] TensorType dense_type(ValueId value) const {
+    return dense_type(value, network()[value].shape);
+  }
+  // The network's input, or its quantised form if nothing else reads it.
+  [[nodiscard]] bool is_images(ValueId value) const { return value == network_input || value == images_; }
+
   // With a buffer to itself.
   [[nodiscard]] Layout of(ValueId value) const;
   [[nodiscard]] std::int64_t image_bytes(ValueId value) const {
@@ -64,6 +74,8 @@ class NetworkLayout {
   [[nodiscard]] Filtering filtering(ValueId node) const;
   [[nodiscard]] Convolution convolution(ValueId node, Pass pass, int images) const;
   [[nodiscard]] WeightShape weight_shape(ValueId node) const;
+  // In int8, whether it multiplies bytes. Only our own convolution does.
+  [[nodiscard]] bool multiplies_integers(ValueId node) const;
   // Whether the library reads another arrangement of the weights than the one held: see weight_maps.h.
   [[nodiscard]] bool maps_weights(ValueId node) const;
   // Not every library pads one side more than the other, so such a convolution reads a padded copy.
@@ -82,6 +94,7 @@ class NetworkLayout {
   const Network* network_;
   Precision precision_;
   Task task_;
+  ValueId images_ = network_input;
   std::vector<SpaceToDepth> space_to_depth_;
 };
 

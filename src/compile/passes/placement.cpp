@@ -68,12 +68,13 @@ std::vector<ValueId> concat_parts(const Network& network, ValueId concat) {
 }
 
 // From the last node to the first, so that each knows its own home before it offers its inputs a part of it.
-std::vector<std::optional<Home>> find_homes(const Network& network, kernels::Element element) {
+std::vector<std::optional<Home>> find_homes(const NetworkLayout& layout) {
+  const Network& network = layout.network();
   Homes homes(network.size());
   for (ValueId value = network.size() - 1; value >= 0; --value) {
     const Node& node = network[value];
     std::optional<Home>& home = homes[value];
-    const Home own{value, TensorType::dense(element, node.shape)};
+    const Home own{value, layout.dense_type(value)};
     if (const auto* concat = node.as<ops::Concat>()) {
       if (!home) home = home_of_placed_parts(network, homes, value, concat->axis).value_or(own);
       int first = 0;
@@ -85,8 +86,7 @@ std::vector<std::optional<Home>> find_homes(const Network& network, kernels::Ele
     } else if (const auto* view = node.as<ops::View>()) {
       const ValueId input = node.inputs.front();
       const std::optional<ops::View> inverse = inverse_of(*view, network[input].shape);
-      const std::optional<TensorType> as_it_comes =
-          TensorType::dense(element, network[input].shape).view(*view);
+      const std::optional<TensorType> as_it_comes = layout.dense_type(input).view(*view);
       if (!inverse || (!home && (!sole_reader(network, input) || (as_it_comes && as_it_comes->is_dense()))))
         continue;
       offer(homes, input, home.value_or(own).owner, home.value_or(own).type.view(*inverse));

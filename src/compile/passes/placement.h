@@ -5,8 +5,7 @@
 #include <optional>
 #include <vector>
 
-#include "compile/tensor_type.h"
-#include "network/graph/network.h"
+#include "compile/passes/layout.h"
 
 namespace cnnbench::compile {
 
@@ -17,7 +16,7 @@ struct Home {
 };
 
 // One for each value. Every concat has one.
-std::vector<std::optional<Home>> find_homes(const Network& network, kernels::Element element);
+std::vector<std::optional<Home>> find_homes(const NetworkLayout& layout);
 
 // A concat's inputs. Where neighbours are all the slices of one value, in order, that value stands for them.
 std::vector<ValueId> concat_parts(const Network& network, ValueId concat);

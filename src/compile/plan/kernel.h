@@ -19,8 +19,8 @@ namespace cnnbench::compile {
 // Operations that run as one kernel: at most a few anchors, with the steps before and after them. A step may
 // be in several regions, each of which then works it out for itself.
 struct Region {
-  std::vector<int> operations;      // in order
-  std::vector<TensorId> stored;     // of their outputs, those that have to reach memory
+  std::vector<int> operations;   // in order
+  std::vector<TensorId> stored;  // of their outputs, those that have to reach memory
 
   bool operator==(const Region&) const = default;
 };

@@ -36,6 +36,7 @@ std::optional<Run> Match::take_pass() {
 
 void* Match::use(std::vector<TensorId>& list, TensorId tensor) {
   if (tensor == no_tensor) return nullptr;
+  require(takes_quantized_ || !type(tensor).is_quantized());
   if (std::ranges::count(list, tensor) == 0) list.push_back(tensor);
   if (!binding_.address) return some_address();
   return static_cast<std::byte*>(binding_.address(graph_[tensor].buffer)) +
@@ -48,7 +49,11 @@ void* Match::scratch(std::int64_t bytes) {
 }
 
 void Match::may_overwrite(TensorId output, TensorId input) {
-  if (input == no_tensor || type(output) != type(input) || !type(input).is_dense()) return;
+  if (input == no_tensor || !type(input).is_dense()) return;
+  TensorType like = type(input);
+  if (like.is_quantized() && type(output).is_quantized())
+    std::tie(like.element, like.scale) = std::tie(type(output).element, type(output).scale);
+  if (type(output) != like) return;
   // Through another view of the input, one thread would read what another has written over.
   const auto is_another_view = [&](TensorId read) {
     return read != input && graph_[read].buffer == graph_[input].buffer;

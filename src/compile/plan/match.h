@@ -55,6 +55,9 @@ class Match {
   [[nodiscard]] bool makes(TensorId tensor) const;
   [[nodiscard]] bool stores(TensorId tensor) const { return std::ranges::count(region_.stored, tensor) > 0; }
 
+  // Before this call, a kernel is refused if it asks for a quantised tensor.
+  void takes_quantized_tensors() { takes_quantized_ = true; }
+
   // Each gives null for a tensor that is absent.
   template <class T = void>
   const T* read(TensorId tensor) {
@@ -116,6 +119,7 @@ class Match {
   std::vector<int> left_;
   Needs needs_;
   std::function<std::vector<Candidate>()> make_candidates_;
+  bool takes_quantized_ = false;
   bool refused_ = false;
 };
 

@@ -54,8 +54,16 @@ Run longest_epilogue(const StepGraph& graph, int convolution, bool past_other_re
 }
 
 // The beginnings of the run after the convolution, each with and without what then sums or pools its result.
-Options epilogues(const StepGraph& graph, int convolution) {
+Options epilogues(const Cover& cover, int convolution) {
+  const StepGraph& graph = cover.graph();
   Run run = longest_epilogue(graph, convolution, true);
+  // Bytes are not widened for a reader that takes them as they are.
+  const auto widens = std::ranges::find_if(run.links, [&](const Link& link) {
+    const int owner = cover.owner(link.operation);
+    return graph.type(link.from).is_quantized() && owner >= 0 &&
+           cover.kernel(owner).anchor().as<op::Step>() == nullptr;
+  });
+  run.links.erase(widens, run.links.end());
   Options options;
   for (;; run.links.pop_back()) {
     for (const int reader : graph[run.result()].readers) {
@@ -137,7 +145,7 @@ Proposals proposals_for(const Cover& cover, int convolution) {
   const op::Convolve& pass = *graph.as<op::Convolve>(convolution);
   const Options none{{}};
   const Options before = prologues(cover, pass.source());
-  const Options after = epilogues(graph, convolution);
+  const Options after = epilogues(cover, convolution);
   Proposals proposals{combinations({}, none, none, after), combinations({}, before, none, after)};
   const std::optional<int> partner = pass.shape.pass == Pass::data_gradient
                                          ? weight_gradient_of(graph, pass, graph.operations[convolution].node)

@@ -106,11 +106,13 @@ class Scheduler {
     if (graph_.layout.infers()) return program_.preparations.push_back(prepare);
     std::vector<Instruction>& all = program_.instructions;
     const auto is_a_launch = [&](const Instruction& any) {
-      return any.stream == Stream::main && any.part == Part::run && program_.kernels[any.kernel].kernel.needs().launches;
+      return any.stream == Stream::main && any.part == Part::run &&
+             program_.kernels[any.kernel].kernel.needs().launches;
     };
     // A stream joins a captured graph by waiting for an earlier launch.
     const auto before = std::find_if(all.rbegin(), all.rend(), is_a_launch);
-    if (graph_[weights].producer >= 0 || before == all.rend() || std::none_of(before + 1, all.rend(), is_a_launch))
+    if (graph_[weights].producer >= 0 || before == all.rend() ||
+        std::none_of(before + 1, all.rend(), is_a_launch))
       return all.push_back(prepare);
     prepare.stream = Stream::packing;
     all.insert(before.base() - 1, prepare);

@@ -51,9 +51,10 @@ std::int64_t calibration_images(const EngineConfig& config) {
   return std::min(images, std::ssize(*workload.images) / workload.network.image.values());
 }
 
-ValueRanges observed_ranges(const EngineFactory& factory, EngineConfig config, const ModelState& start) {
+ValueRanges observed_ranges(const EngineFactory& factory, EngineConfig config, const ModelState& start,
+                            FloatingSpeed speed) {
   Workload shown = *config.workload;
-  const std::vector<ValueId> values = values_to_calibrate(shown.network);
+  const std::vector<ValueId> values = values_to_calibrate(shown.network, speed);
   if (values.empty()) return {};
   // However an engine fuses, it shows the images and the outputs.
   std::vector<ValueId>& outputs = shown.network.outputs;
@@ -81,7 +82,10 @@ bool needs_calibration(const EngineConfig& config) {
 
 CalibratedWorkload calibrate(const EngineFactory& factory, const EngineConfig& config,
                              const ModelState& start) {
-  QuantizedModel model = quantize(config.workload->network, start, observed_ranges(factory, config, start));
+  const FloatingSpeed speed =
+      factory.uses_tensor_cores(config.device) ? FloatingSpeed::tensor_cores : FloatingSpeed::ordinary;
+  QuantizedModel model =
+      quantize(config.workload->network, start, observed_ranges(factory, config, start, speed), speed);
   CalibratedWorkload calibrated{*config.workload, std::move(model.state)};
   calibrated.workload.network = std::move(model.network);
   if (calibrated.workload.weights)

@@ -26,6 +26,8 @@ class GraphFactory : public EngineFactory {
     return precisions;
   }
 
+  [[nodiscard]] bool uses_tensor_cores(int device) const override { return gpu::has_tensor_cores(device); }
+
   [[nodiscard]] std::vector<LibraryVersion> libraries(const Workload& /*workload*/) const override {
     std::vector<LibraryVersion> versions = nvidia().versions();
     versions.insert(versions.begin(), gpu::runtime_version());

@@ -14,7 +14,8 @@ kernels::StridedTensor strided(const void* data, const TensorType& type, bool in
           static_cast<int>(type.pixel_stride),
           static_cast<int>(type.channel_stride),
           in_vectors,
-          type.padded_channels};
+          type.padded_channels,
+          type.levels()};
 }
 
 bool is_plain(const Link& link, op::BinaryOperator does) {
@@ -43,7 +44,7 @@ ElementwiseStep without_operand(Match& match, const Link& link) {
                        .factor = step.factor,
                        .sampling = step.sampling,
                        .affine = read_affine(match, step.affine)};
-  constexpr std::array kinds{StepKind::store, StepKind::affine, StepKind::activation,   StepKind::binary,
+  constexpr std::array kinds{StepKind::store, StepKind::affine, StepKind::activation, StepKind::binary,
                              StepKind::mask,  StepKind::slope,  StepKind::binary};
   made.kind = kinds.at(static_cast<std::size_t>(step.does));
   made.mask = step.does == Does::mask ? const_cast<std::uint8_t*>(match.read<std::uint8_t>(step.mask))
@@ -68,6 +69,24 @@ void add_operand(Match& match, const Link& link, ElementwiseStep& made) {
     made.affine = read_affine(match, affine);
   }
   made.operand = read_strided(match, operand, made.sampling > 1 ? match.type(operand).shape : shape);
+}
+
+// A store to a quantised tensor rounds and clamps. So if nothing follows but such stores, the step that
+// quantises is left out, and before unsigned bytes a ReLU is too.
+bool is_done_by_the_store(const Match& match, std::span<const Link> links) {
+  const auto applies = [](const Link& link, Function function) {
+    return link.step->does == Does::activation && link.step->function == function;
+  };
+  if (applies(links.front(), Function::relu)) {
+    return links.size() > 1 && !match.stores(links.front().step->output) &&
+           applies(links[1], Function::quantize) &&
+           match.type(links[1].step->output).element == kernels::Element::u8 &&
+           is_done_by_the_store(match, links.subspan(1));
+  }
+  return applies(links.front(), Function::quantize) && std::ranges::all_of(links, [&](const Link& link) {
+           return match.type(link.step->output).is_quantized() &&
+                  (&link == &links.front() || link.step->does == Does::copy);
+         });
 }
 
 }  // namespace
@@ -97,7 +116,7 @@ std::vector<ElementwiseStep> step_list(Match& match, const Run& run) {
       kept = link->from;
       steps.push_back({.kind = StepKind::keep});
     }
-    if (link->step->does != Does::copy) {
+    if (link->step->does != Does::copy && !is_done_by_the_store(match, {link, run.links.end()})) {
       ElementwiseStep made = without_operand(match, *link);
       if (link->step->does == Does::norm_gradient) steps.push_back(split_norm_gradient(match, *link, made));
       if (link->other != no_tensor && link->other != kept) add_operand(match, *link, made);
@@ -166,6 +185,17 @@ TensorId pitched_result(Match& match, TensorId output) {
   const Pattern only_copies(match, run);
   match.require(match.type(run.result()).has_pitch());
   return run.result();
+}
+
+layers::Destination take_destination(Match& match, TensorId output) {
+  const Run after = match.take_run_after(output);
+  const TensorType& result = match.type(after.result());
+  if (!after.links.empty()) {
+    match.require(after.links.size() == 1 && after.links.front().step->function == Function::quantize &&
+                  result.is_quantized() && result.is_dense());
+    match.takes_quantized_tensors();
+  }
+  return {match.write(after.result()), result.padded_channels, result.levels()};
 }
 
 layers::Matrix batch_matrix(const Match& match, TensorId tensor) {

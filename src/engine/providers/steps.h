@@ -72,6 +72,9 @@ class Pattern {
 TensorId pitched_source(Match& match, TensorId input);
 TensorId pitched_result(Match& match, TensorId output);
 
+// Where a dense result goes, with the step that quantises it if the region has that.
+layers::Destination take_destination(Match& match, TensorId output);
+
 // This launch's pixels of a tensor, and the most pixels of any launch.
 layers::Matrix batch_matrix(const Match& match, TensorId tensor);
 layers::Matrix largest_matrix(const Match& match, TensorId tensor);

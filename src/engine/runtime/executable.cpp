@@ -31,7 +31,8 @@ std::byte* Executable::address(int buffer) const {
          found.offset;
 }
 
-void Executable::launch(const Instruction& instruction, const kernels::Step& step, cudaStream_t stream) const {
+void Executable::launch(const Instruction& instruction, const kernels::Step& step,
+                        cudaStream_t stream) const {
   if (instruction.part == Part::update) return model_.enqueue_update();
   if (instruction.part == Part::exchange) {
     auto* gradients = static_cast<float*>(model_.data(compile::Space::gradients));
@@ -52,7 +53,8 @@ void Executable::launch(const Instruction& instruction, const kernels::Step& ste
   const compile::Call call{stream, address(planned.workspace),
                            constants != planned.constants.end() ? address(constants->second) : nullptr,
                            instruction.backwards};
-  const kernels::EarlyLaunches early(program_.graph->layout.infers());
+  const kernels::EarlyLaunches early(program_.graph->layout.infers() ||
+                                     instruction.stream == compile::Stream::main);
   if (instruction.part == Part::run) candidate.run(call);
   if (instruction.part == Part::finish) candidate.finish(call);
   if (instruction.part == Part::prepare && candidate.prepare) candidate.prepare(call);

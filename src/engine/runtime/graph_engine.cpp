@@ -87,9 +87,10 @@ EngineReport GraphEngine::report() {
           .notes = notes,
           .peak_bytes = ledger().peak(),
           .skipped_updates = model_.loss_scale().skipped_updates,
-          .occupancy = least_occupancy(
-              program(), multiprocessors_of(config().device),
-              gpu::device_attribute(cudaDevAttrMaxThreadsPerMultiProcessor, config().device))};
+          .occupancy =
+              least_occupancy(program(), multiprocessors_of(config().device),
+                              gpu::device_attribute(cudaDevAttrMaxThreadsPerMultiProcessor, config().device)),
+          .int8_multiply_adds = int8_multiply_adds(*program().graph)};
 }
 
 // Each launch is timed in its turn, so that it finds the values that it does in a step.
@@ -196,8 +197,10 @@ void GraphEngine::show(const Instruction& instruction, Probe& probe) const {
   if (!instruction.shows.empty()) CNNBENCH_CUDA(cudaStreamSynchronize(stream_of(instruction)));
   for (const auto& [shown, label] : instruction.shows) {
     const compile::Tensor& tensor = (*program().graph)[shown];
-    const bool is_scaled = label.signal == Signal::gradient || label.signal == Signal::dweight || label.signal == Signal::dbias;
-    const float scale = is_scaled ? 1 / model_.loss_scale().scale : 1;
+    const bool is_scaled =
+        label.signal == Signal::gradient || label.signal == Signal::dweight || label.signal == Signal::dbias;
+    float scale = is_scaled ? 1 / model_.loss_scale().scale : 1;
+    if (tensor.type.is_quantized()) scale = tensor.type.scale;
     probe.show(label.value, label.signal, reader_of(executable_.address(tensor.buffer), tensor, scale));
   }
 }

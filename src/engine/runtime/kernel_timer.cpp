@@ -105,7 +105,6 @@ Choice KernelTimer::fastest(const Kernel& kernel, int images, compile::Search se
       // That runs once, or beside another kernel.
       if (candidate.prepare) candidate.prepare(call);
       const double seconds = gpu::seconds_of_each(stream_.get(), run, searches_ ? best.seconds : -1);
-      if (getenv("CNNBENCH_TRACE")) fprintf(stderr, "T|%s|%d|%s|%.1f\n", kernel.signature().c_str(), index, (candidate.interface + candidate.variant).c_str(), seconds * 1e6);  // TRACE
       if (seconds >= best.seconds) continue;
       // Some of cuDNN's algorithms give NaN on some cards, for which the check would blame the card.
       if (!candidate.interface.empty() && !is_finite(kernel, operands))

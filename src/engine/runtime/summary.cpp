@@ -38,6 +38,16 @@ std::vector<KernelOccupancy> least_occupancy(const compile::Program& program,
   return occupancy;
 }
 
+std::int64_t int8_multiply_adds(const compile::StepGraph& graph) {
+  std::int64_t total = 0;
+  for (const compile::Operation& operation : graph.operations) {
+    const auto* convolve = operation.as<compile::op::Convolve>();
+    if (convolve != nullptr && convolve->shape.precision == Precision::int8)
+      total += graph.layout.network()[operation.node].multiply_adds;
+  }
+  return total;
+}
+
 KernelProfile describe_launch(const compile::Program& program, const compile::Instruction& instruction) {
   KernelProfile entry{.provider = "cnnbench"};
   if (instruction.part == Part::update) {

@@ -16,4 +16,7 @@ std::vector<KernelOccupancy> least_occupancy(const compile::Program& program,
 // All but its time.
 KernelProfile describe_launch(const compile::Program& program, const compile::Instruction& instruction);
 
+// As EngineReport has them.
+std::int64_t int8_multiply_adds(const compile::StepGraph& graph);
+
 }  // namespace cnnbench::runtime

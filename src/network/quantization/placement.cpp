@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <optional>
+#include <set>
 
 #include "network/graph/quantization.h"
 #include "network/quantization/filters.h"
@@ -9,15 +10,18 @@
 namespace cnnbench::quantization {
 namespace {
 
-// Narrow groups and layers on one pixel wait for memory, not for multipliers, and lose the most accuracy.
-bool is_worth_int8(const Network& network, ValueId value) {
+int groups_of(const Node& node) {
+  if (const auto* plain = node.as<ops::Convolution>()) return plain->groups;
+  const auto* transposed = node.as<ops::TransposedConvolution>();
+  return transposed != nullptr ? transposed->groups : 1;
+}
+
+bool has_narrow_groups(const Network& network, ValueId value) {
   constexpr int narrowest_group = 16;
-  if (!sums_fit_in_32_bits(network, value)) return false;
   const Node& node = network[value];
-  const auto* plain = node.as<ops::Convolution>();
-  const int groups = plain != nullptr ? plain->groups : std::get<ops::TransposedConvolution>(node.op).groups;
-  const int channels = std::min(node.shape.channels, network[node.inputs.front()].shape.channels);
-  return node.shape.area() > 1 && (groups == 1 || channels / groups >= narrowest_group);
+  const int groups = groups_of(node);
+  return groups > 1 && std::min(node.shape.channels, network[node.inputs.front()].shape.channels) / groups <
+                           narrowest_group;
 }
 
 bool is_elementwise(const Node& node) {
@@ -26,16 +30,45 @@ bool is_elementwise(const Node& node) {
          node.is<ops::Binary>();
 }
 
+// Whether elementwise nodes alone lie between this one and a convolution of narrow groups, in this direction.
+bool adjoins_narrow_groups(const Network& network, ValueId value, std::vector<ValueId> Node::*neighbours) {
+  std::vector<ValueId> pending = network[value].*neighbours;
+  for (std::set<ValueId> seen; !pending.empty();) {
+    const ValueId next = pending.back();
+    pending.pop_back();
+    if (has_narrow_groups(network, next)) return true;
+    if (is_elementwise(network[next]) && seen.insert(next).second)
+      std::ranges::copy(network[next].*neighbours, std::back_inserter(pending));
+  }
+  return false;
+}
+
+// Narrow groups and layers on one pixel wait for memory, not for multipliers, and lose the most accuracy.
+// With tensor cores so does a layer that does little with each of the fp16 values that it shares with narrow
+// groups, and one kernel may run both.
+bool is_worth_int8(const Network& network, ValueId value, FloatingSpeed speed) {
+  constexpr int few_multiply_adds = 256;
+  const Node& node = network[value];
+  if (!sums_fit_in_32_bits(network, value) || node.shape.area() == 1 || has_narrow_groups(network, value))
+    return false;
+  const auto waits_for = [&](const Shape& shared, std::vector<ValueId> Node::*neighbours) {
+    return node.multiply_adds < few_multiply_adds * shared.values() &&
+           adjoins_narrow_groups(network, value, neighbours);
+  };
+  return speed == FloatingSpeed::ordinary || !(waits_for(network[node.inputs.front()].shape, &Node::inputs) ||
+                                               waits_for(node.shape, &Node::readers));
+}
+
 class Placement {
  public:
-  explicit Placement(const Network& network)
+  Placement(const Network& network, FloatingSpeed speed)
       : network_(network),
         roles_(network.size()),
         in_epilogue_(network.size()),
         from_epilogues_(network.size()),
         wanted_(network.size()),
         ends_in_bytes_(network.size()) {
-    for (ValueId value = 0; value < network.size(); ++value) trace_origin(value);
+    for (ValueId value = 0; value < network.size(); ++value) trace_origin(value, speed);
     for (ValueId value = network.size() - 1; value >= 0; --value) decide(value);
     for (ValueId value = 0; value < network.size(); ++value) roles_[value].group = group_of(value);
   }
@@ -43,12 +76,12 @@ class Placement {
   [[nodiscard]] const std::vector<Role>& roles() const { return roles_; }
 
  private:
-  void trace_origin(ValueId value) {
+  void trace_origin(ValueId value, FloatingSpeed speed) {
     const Node& node = network_[value];
     const auto is_continued = [&](ValueId input) {
       return in_epilogue_[input] && network_[input].shape == node.shape;
     };
-    roles_[value] = {.takes_bytes = is_worth_int8(network_, value), .group = value};
+    roles_[value] = {.takes_bytes = is_worth_int8(network_, value, speed), .group = value};
     in_epilogue_[value] =
         roles_[value].takes_bytes || (is_elementwise(node) && std::ranges::any_of(node.inputs, is_continued));
     from_epilogues_[value] =
@@ -120,6 +153,8 @@ class Placement {
 
 }  // namespace
 
-std::vector<Role> choose_roles(const Network& network) { return Placement(network).roles(); }
+std::vector<Role> choose_roles(const Network& network, FloatingSpeed speed) {
+  return Placement(network, speed).roles();
+}
 
 }  // namespace cnnbench::quantization

@@ -3,7 +3,7 @@
 
 #include <vector>
 
-#include "network/graph/network.h"
+#include "network/quantization/quantize.h"
 
 namespace cnnbench::quantization {
 
@@ -20,6 +20,6 @@ struct Role {
 };
 
 // One for each node.
-std::vector<Role> choose_roles(const Network& network);
+std::vector<Role> choose_roles(const Network& network, FloatingSpeed speed);
 
 }  // namespace cnnbench::quantization

@@ -133,8 +133,8 @@ class Rewriter {
 }  // namespace
 }  // namespace quantization
 
-std::vector<ValueId> values_to_calibrate(const Network& network) {
-  const std::vector<quantization::Role> roles = quantization::choose_roles(network);
+std::vector<ValueId> values_to_calibrate(const Network& network, FloatingSpeed speed) {
+  const std::vector<quantization::Role> roles = quantization::choose_roles(network, speed);
   std::vector<ValueId> values;
   for (ValueId value = 0; value < network.size(); ++value) {
     if (roles[value].is_quantized) values.push_back(value);
@@ -142,8 +142,9 @@ std::vector<ValueId> values_to_calibrate(const Network& network) {
   return values;
 }
 
-QuantizedModel quantize(const Network& network, const ModelState& state, const ValueRanges& ranges) {
-  const std::vector<quantization::Role> roles = quantization::choose_roles(network);
+QuantizedModel quantize(const Network& network, const ModelState& state, const ValueRanges& ranges,
+                        FloatingSpeed speed) {
+  const std::vector<quantization::Role> roles = quantization::choose_roles(network, speed);
   std::vector<ValueRange> of_groups(network.size());
   for (const auto& [value, range] : ranges) {
     ValueRange& shared = of_groups[roles[value].group];

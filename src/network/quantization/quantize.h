@@ -20,12 +20,16 @@ struct ValueRange {
 };
 using ValueRanges = std::map<ValueId, ValueRange>;
 
+// How the engine multiplies in floating point, which decides what is worth quantising.
+enum class FloatingSpeed { ordinary, tensor_cores };
+
 // The values whose ranges `quantize` needs.
-std::vector<ValueId> values_to_calibrate(const Network& network);
+std::vector<ValueId> values_to_calibrate(const Network& network, FloatingSpeed speed);
 
 // Of a floating-point network. It adds the Quantize nodes, and rounds the weights of the convolutions that
 // read them, once their batch norms are folded in.
-QuantizedModel quantize(const Network& network, const ModelState& state, const ValueRanges& ranges);
+QuantizedModel quantize(const Network& network, const ModelState& state, const ValueRanges& ranges,
+                        FloatingSpeed speed);
 
 // Of a file's network, which has its own Quantize nodes. It marks each convolution as `quantized` whose input
 // and weights allow that, and drops each Quantize whose input already has its levels. The function that the

@@ -23,7 +23,7 @@ void read_results(const std::string& file_name, std::string bytes, const ImportO
   if (bytes.starts_with("\x1F\x8B")) throw Error(file_name + " is compressed. Unpack it with gunzip first.");
   const std::string encoding = options.encoding.empty() ? detect_encoding(bytes) : options.encoding;
   if (encoding.empty() && !bytes.empty())
-    refuse("Cannot tell the encoding of {}. If it is text, add --encoding, such as cp1252.", file_name);
+    refuse("{} is in an unknown encoding. If it is text, add --encoding, such as cp1252.", file_name);
   const std::string text = decode_text(file_name, std::move(bytes), encoding);
   if (trimmed(text).empty()) throw Error(file_name + " is empty.");
   if (options.encoding.empty() && !is_read_as_utf8(encoding)) sink.remark(describe_guess(encoding, text));

@@ -14,6 +14,8 @@ namespace {
 using compile::Candidate;
 using compile::Search;
 
+bool is_for_a_library(const Convolution& shape) { return shape.precision != Precision::int8; }
+
 // A region as a library is asked for it.
 struct LibraryCall {
   Convolution shape;
@@ -117,7 +119,7 @@ compile::KernelType library_type(std::function<std::vector<Candidate>(const Libr
   const auto match = [candidates = std::move(candidates)](Match& region) {
     region.offer_each([&candidates, call = take_convolution(region)] { return candidates(call); });
   };
-  return {"convolution", "NVIDIA", match, [](const Convolution& /*shape*/) { return true; },
+  return {"convolution", "NVIDIA", match, is_for_a_library,
           /*depends_on_batch=*/true};
 }
 
@@ -129,7 +131,9 @@ class LibraryProvider final : public Provider {
     return {library_type([this](const LibraryCall& call) { return candidates(call); })};
   }
   void expect(const std::vector<Convolution>& convolutions, const compile::Limits& limits) override {
-    library_->expect(convolutions, {limits.workspace_bytes, limits.deterministic});
+    std::vector<Convolution> asked;
+    std::ranges::copy_if(convolutions, std::back_inserter(asked), is_for_a_library);
+    library_->expect(asked, {limits.workspace_bytes, limits.deterministic});
   }
   [[nodiscard]] std::vector<std::string> notes() const override { return library_->notes(); }
   [[nodiscard]] std::int64_t reserved_bytes() const override { return library_->reserved_bytes(); }
@@ -170,7 +174,15 @@ std::shared_ptr<Provider> library_provider(std::shared_ptr<ConvolutionLibrary> l
 }
 
 compile::KernelType library_stand_in() {
-  return library_type([](const LibraryCall& /*call*/) { return std::vector<Candidate>{}; });
+  compile::KernelType type =
+      library_type([](const LibraryCall& /*call*/) { return std::vector<Candidate>{}; });
+  // It stands in for our own convolution in int8 too.
+  type.suits = [](const Convolution& /*shape*/) { return true; };
+  type.match = [as_a_library = type.match](Match& region) {
+    region.takes_quantized_tensors();
+    as_a_library(region);
+  };
+  return type;
 }
 
 }  // namespace cnnbench::providers

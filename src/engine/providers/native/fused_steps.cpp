@@ -4,7 +4,8 @@
 namespace cnnbench::providers::native {
 
 // The kernel knows a pixel by its place in its image, and not by its row and its column.
-void fill_fused(Match& match, kernels::FusedSteps& list, const Run& run, int channels, kernels::Repertoire kinds) {
+void fill_fused(Match& match, kernels::FusedSteps& list, const Run& run, int channels,
+                kernels::Repertoire kinds) {
   const std::vector<kernels::ElementwiseStep> steps = step_list(match, run);
   const Shape& shape = match.type(run.result()).shape;
   match.require(steps.empty() || TensorType::dense(match.element(), shape).padded_channels == channels);
@@ -18,7 +19,8 @@ void fill_fused(Match& match, kernels::FusedSteps& list, const Run& run, int cha
   fill(match, list, steps);
 }
 
-TensorId take_fused_epilogue(Match& match, TensorId result, int filters, kernels::FusedSteps& list, kernels::Repertoire kinds) {
+TensorId take_fused_epilogue(Match& match, TensorId result, int filters, kernels::FusedSteps& list,
+                             kernels::Repertoire kinds) {
   const Run after = match.take_run_after(result);
   fill_fused(match, list, after, filters, kinds);
   if (match.stores(result) && match.require(list.count < kernels::FusedSteps::most)) {

@@ -14,7 +14,8 @@ using gemm::GradientTiling;
 
 class GradientSearch {
  public:
-  GradientSearch(const gemm::Problem& problem, const NativeTarget& target) : problem_(problem), target_(target) {}
+  GradientSearch(const gemm::Problem& problem, const NativeTarget& target)
+      : problem_(problem), target_(target) {}
 
   void add_with_loads(GradientTiling tiling) {
     for (const int warps : {4, 8}) {
@@ -32,8 +33,10 @@ class GradientSearch {
     const int channels = problem_.channels / problem_.groups * tiling.merged_groups;
     for (const int box_channels : {16, 32, 64}) {
       const int boxes = 8 * tiling.warp.products / box_channels;
-      const bool is_narrower_than_need_be = box_channels < std::min(channels, problem_.taps() > 1 ? 256 / problem_.columns.size / 2 : 64);
-      if (boxes * box_channels != 8 * tiling.warp.products || boxes < problem_.columns.size || is_narrower_than_need_be)
+      const bool is_narrower_than_need_be =
+          box_channels < std::min(channels, problem_.taps() > 1 ? 256 / problem_.columns.size / 2 : 64);
+      if (boxes * box_channels != 8 * tiling.warp.products || boxes < problem_.columns.size ||
+          is_narrower_than_need_be)
         continue;
       tiling.box_channels = box_channels;
       for (const int row_groups : {1, 2, 4}) {
@@ -65,9 +68,11 @@ class GradientSearch {
       std::tie(tiling.width, tiling.height, tiling.images) = std::tuple(width, height, images);
       tiling.pipeline = 2;
       const GradientLayout layout(problem_, tiling);
-      if (tiling.pixels() % gemm::gradient_stage_pixels != 0 || tiling.pixels() > gemm::most_gradient_stage_pixels ||
-          tiling.pixels() < 32 || layout.input_planes > gemm::most_planes ||
-          std::max(layout.patch_width * problem_.columns.stride, layout.patch_height * problem_.rows.stride) > gemm::longest_box)
+      if (tiling.pixels() % gemm::gradient_stage_pixels != 0 ||
+          tiling.pixels() > gemm::most_gradient_stage_pixels || tiling.pixels() < 32 ||
+          layout.input_planes > gemm::most_planes ||
+          std::max(layout.patch_width * problem_.columns.stride, layout.patch_height * problem_.rows.stride) >
+              gemm::longest_box)
         return;
       for (const int pipeline : {3, 4, 6}) {
         tiling.pipeline = pipeline;
@@ -80,7 +85,8 @@ class GradientSearch {
     }
     const int rows = problem_.rows.positions;
     for (int width = 8; width <= 32 && width < problem_.columns.positions + 8; width *= 2) {
-      for (const int height : std::set{balanced_part(rows, 4), balanced_part(rows, 8), balanced_part(rows, 16), 4, 8}) {
+      for (const int height :
+           std::set{balanced_part(rows, 4), balanced_part(rows, 8), balanced_part(rows, 16), 4, 8}) {
         for (const int images : {1, 2, 4}) add_rings(width, height, images);
       }
     }
@@ -98,30 +104,35 @@ class GradientSearch {
     for (const int blocks : {target_.card.count, at_once, 2 * at_once, 3 * at_once, 4 * at_once}) {
       tiling.splits = std::clamp(blocks / layout.tiles(), 1, layout.stages);
       const std::pair estimate{cycles(tiling, layout, residents), tiling};
-      const std::array kind{tiling.warp.fragments, tiling.warp.products, tiling.row_warps, tiling.column_warps,
-                            tiling.merged_groups};
+      const std::array kind{tiling.warp.fragments, tiling.warp.products, tiling.row_warps,
+                            tiling.column_warps, tiling.merged_groups};
       auto& kept = best_.try_emplace(kind, estimate).first->second;
       if (estimate.first < kept.first) kept = estimate;
     }
   }
 
   // A rough time for the busiest multiprocessor.
-  [[nodiscard]] double cycles(const GradientTiling& tiling, const GradientLayout& layout, int residents) const {
+  [[nodiscard]] double cycles(const GradientTiling& tiling, const GradientLayout& layout,
+                              int residents) const {
     const gemm::WarpTile& warp = tiling.warp;
     const int blocks = parts_of(layout.tiles() * tiling.splits, target_.card.count);
     const double pixels = tiling.pixels();
     constexpr double bytes_in_a_cycle = 40;
 
     // These are for one stage.
-    double multiplying = pixels * layout.tile_filters * layout.tile_columns / peak_of(warp.loop, problem_, target_);
+    double multiplying =
+        pixels * layout.tile_filters * layout.tile_columns / peak_of(warp.loop, problem_, target_);
     const double copies = layout.stage_bytes / 16.0;
     double waiting = 150;
     if (warp.loop == gemm::MainLoop::wgmma) {
-      multiplying *= std::max(1.0, (8.0 + warp.products) / (2 * warp.products)) * (tiling.warps() * residents > 4 ? 1 : 1.2);
+      multiplying *= std::max(1.0, (8.0 + warp.products) / (2 * warp.products)) *
+                     (tiling.warps() * residents > 4 ? 1 : 1.2);
     } else if (warp.loop == gemm::MainLoop::fma) {
-      multiplying = multiplying * (1 + 0.5 / warp.fragments + 0.5 / warp.products) + copies / 12 + 15 * tiling.warps();
+      multiplying =
+          multiplying * (1 + 0.5 / warp.fragments + 0.5 / warp.products) + copies / 12 + 15 * tiling.warps();
     } else {
-      const double fragment_loads = tiling.warps() * pixels / problem_.lanes() * (2 * warp.fragments + warp.products);
+      const double fragment_loads =
+          tiling.warps() * pixels / problem_.lanes() * (2 * warp.fragments + warp.products);
       multiplying = std::hypot(multiplying, fragment_loads + copies / 8, copies / 12);
       waiting = 300;
     }
@@ -141,13 +152,15 @@ class GradientSearch {
 
 }  // namespace
 
-kernels::BlockShape block_of(const gemm::Problem& problem, const GradientTiling& tiling, const NativeTarget& target) {
+kernels::BlockShape block_of(const gemm::Problem& problem, const GradientTiling& tiling,
+                             const NativeTarget& target) {
   constexpr int granule = 128;
   return {tiling.threads(), parts_of(GradientLayout(problem, tiling).shared_bytes, granule) * granule,
           gemm::gradient_threads(tiling.warp, target.card.architecture)};
 }
 
-std::vector<GradientTiling> gradient_tilings(const gemm::Problem& problem, Precision precision, const NativeTarget& target) {
+std::vector<GradientTiling> gradient_tilings(const gemm::Problem& problem, Precision precision,
+                                             const NativeTarget& target) {
   constexpr int longest_step = 8;  // of TMA's
   using Tiles = std::span<const gemm::WarpTile>;
   GradientSearch search(problem, target);

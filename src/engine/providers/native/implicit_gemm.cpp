@@ -37,10 +37,9 @@ gemm::Axis backward_axis(const WindowAxis& window, int extent) {
 }
 
 bool suits_implicit_gemm(const Convolution& shape) {
-  const auto has_phases = [](const WindowAxis& axis) { return axis.stride == 1 || axis.dilation == 1; };
   return has_few_enough_pixels(shape) &&
-         (shape.pass == Pass::forward || (shape.pass == Pass::data_gradient &&
-                                          has_phases(shape.window.rows) && has_phases(shape.window.columns)));
+         (shape.pass == Pass::forward ||
+          (shape.pass == Pass::data_gradient && compile::splits_into_phases(shape.window)));
 }
 
 // The first operand that is as large as the input is copied to shared memory with it.
@@ -87,13 +86,34 @@ Loading take_input(Match& match, const op::Convolve& convolve, Convolution& shap
   const int channels = shape.pass == Pass::forward ? shape.channels : shape.filters;
   fill_fused(match, task.prologue, before, channels, kernels::Repertoire::prologue);
   choose_second(task, source.shape);
-  match.require(source.shape == graph.shape(input) &&
-                (source.is_dense() || (source.has_pitch() && source.padded_channels == channels)));
   task.input = match.read(before.source);
-  task.input_pitch = source.is_dense() ? channels : static_cast<int>(source.pixel_stride);
   task.used_channels = source.shape.channels;
+  task.input_pitch = static_cast<int>(source.pixel_stride);
+  match.require(source.shape == graph.shape(input) && source.has_pitch());
+  if (shape.precision == Precision::int8) {
+    // Bytes may have more padding than the weights, and need not be zero there.
+    match.require(task.prologue.count == 0 && source.levels() == graph.type(input).levels());
+  } else if (source.is_dense()) {
+    task.input_pitch = channels;
+  } else {
+    match.require(source.padded_channels == channels);
+  }
   if (task.prologue.count == 0) return Loading::plain;
   return gemm::as_simple(task) ? Loading::with_simple_prologue : Loading::with_any_prologue;
+}
+
+// A product takes two vectors of K from one pixel. Where a pixel has only one, and so lies beside the next, a
+// window of half as many taps reads overlapping pixels of two. The weights lie in that order already.
+void pair_up_pixels(gemm::Task& task) {
+  gemm::Problem& problem = task.problem;
+  gemm::Axis& columns = problem.columns;
+  if (!problem.is_int8() || problem.channels != problem.lanes() || task.input_pitch != problem.channels ||
+      problem.groups > 1 || problem.is_data_gradient || columns.size % 2 != 0 || columns.dilation > 1 ||
+      columns.pad != 0 || columns.stride > 1 || columns.positions + columns.size - 1 > columns.extent)
+    return;
+  problem.channels *= 2;
+  columns.size = columns.weight_taps = columns.size / 2;
+  columns.dilation = 2;
 }
 
 using FinishSums = std::function<void(int chunks, cudaStream_t)>;
@@ -102,20 +122,25 @@ using FinishSums = std::function<void(int chunks, cudaStream_t)>;
 FinishSums take_sums(Match& match, TensorId result, gemm::Task& task) {
   const int filters = task.problem.filters;
   const auto add_step = [&](const kernels::ElementwiseStep& step, void* scratch) {
-    if (match.require(task.epilogue.count < kernels::FusedSteps::most)) task.epilogue.at[task.epilogue.count++] = step;
+    if (match.require(task.epilogue.count < kernels::FusedSteps::most))
+      task.epilogue.at[task.epilogue.count++] = step;
     task.problem.has_sums = true;
     task.partial_sums = scratch;
   };
-  if (const layers::BatchStatistics statistics = take_statistics(match, result, filters); statistics.scratch != nullptr) {
+  if (const layers::BatchStatistics statistics = take_statistics(match, result, filters);
+      statistics.scratch != nullptr) {
     match.require(match.stores(result));
     add_step({.kind = kernels::StepKind::sums}, statistics.scratch);
     return [=](int chunks, cudaStream_t stream) { layers::finish_statistics(statistics, chunks, stream); };
   }
-  const auto* sums = match.take<op::ChannelSums>([&](const op::ChannelSums& any) { return any.gradient == result; });
-  if (sums == nullptr || !match.require(has_channels(match, result, filters) && !sums->dinput.exists())) return {};
+  const auto* sums =
+      match.take<op::ChannelSums>([&](const op::ChannelSums& any) { return any.gradient == result; });
+  if (sums == nullptr || !match.require(has_channels(match, result, filters) && !sums->dinput.exists()))
+    return {};
   layers::GradientSum sum = gradient_sum(match, {.source = result}, sums);
   sum.scratch = partial_sums(match, filters);
-  kernels::ElementwiseStep step{.kind = kernels::StepKind::sums, .sampling = 1, .affine = {.shift = sum.mean}};
+  kernels::ElementwiseStep step{
+      .kind = kernels::StepKind::sums, .sampling = 1, .affine = {.shift = sum.mean}};
   if (sums->input.exists()) step.operand = read_strided(match, sums->input, match.type(result).shape);
   add_step(step, sum.scratch);
   return [=](int chunks, cudaStream_t stream) { layers::finish_gradient_sum(sum, chunks, stream); };
@@ -125,9 +150,11 @@ FinishSums take_sums(Match& match, TensorId result, gemm::Task& task) {
 void overwrite_residual(Match& match, TensorId convolved, TensorId result) {
   const compile::StepGraph& graph = match.graph();
   const auto is_here = [&](int operation) {
-    return std::ranges::any_of(graph.operations[operation].operands.outputs, [&](TensorId any) { return match.makes(any); });
+    return std::ranges::any_of(graph.operations[operation].operands.outputs,
+                               [&](TensorId any) { return match.makes(any); });
   };
-  for (const Link& link : run_after(graph, convolved, [&](const Link& any) { return is_here(any.operation); }).links) {
+  for (const Link& link :
+       run_after(graph, convolved, [&](const Link& any) { return is_here(any.operation); }).links) {
     if (link.other != no_tensor && link.step->does == op::Step::Kind::binary && match.stores(result) &&
         std::ranges::count_if(graph[link.other].readers, is_here) == 1)
       return match.may_overwrite(result, link.other);
@@ -145,8 +172,11 @@ void take_bias(gemm::Task& task) {
 
 std::string describe(const gemm::Problem& problem, const gemm::Tiling& tiling) {
   const gemm::WeightLayout layout(problem, tiling);
-  std::string text = fmt::format("{} {}x{}", name_of(tiling.warp.loop),
-                                 tiling.pixels(), layout.tile_filters);
+  std::string text = fmt::format(
+      "{} {}x{}",
+      problem.is_int8() && tiling.warp.loop == gemm::MainLoop::fma ? "dp4a" : name_of(tiling.warp.loop),
+      tiling.pixels(), layout.tile_filters);
+  if (problem.is_int8()) text += ", int8";
   if (tiling.splits > 1) text += fmt::format(", K in {}", tiling.splits);
   return text;
 }
@@ -163,14 +193,22 @@ struct Convolving {
     const compile::StepGraph& graph = match.graph();
     const op::Convolve& convolve = *match.take<op::Convolve>();
     shape = convolve.shape;
+    const bool is_int8 = shape.precision == Precision::int8;
+    if (is_int8) match.takes_quantized_tensors();
     loading = take_input(match, convolve, shape, task);
     gemm::Problem& problem = task.problem = problem_of(shape);
+    problem.element = match.type(convolve.source()).element;
+    task.input_scale = match.type(convolve.source()).scale;
+    task.filter_scales = match.read<float>(convolve.filter_scales);
     problem.prologue_tensors = (task.prologue.count > 0 ? 1 : 0) + (task.second.data != nullptr ? 1 : 0);
-    match.require(!stores_anything(task.prologue) || (problem.rows.covers_its_input() && problem.columns.covers_its_input()));
+    pair_up_pixels(task);
+    match.require(!stores_anything(task.prologue) ||
+                  (problem.rows.covers_its_input() && problem.columns.covers_its_input()));
     const bool sees_channels = has_channels(match, convolve.result(), problem.filters);
     task.used_filters = sees_channels ? match.type(convolve.result()).shape.channels : problem.filters;
     const TensorId result =
-        take_fused_epilogue(match, convolve.result(), problem.filters, task.epilogue, kernels::Repertoire::epilogue);
+        take_fused_epilogue(match, convolve.result(), problem.filters, task.epilogue,
+                            is_int8 ? kernels::Repertoire::int8 : kernels::Repertoire::epilogue);
     take_bias(task);
     finish_sums = take_sums(match, result, task);
     task.has_constant_weights = graph.layout.infers() && !graph[convolve.result()].constant;
@@ -182,7 +220,7 @@ struct Convolving {
 };
 
 struct Method {
-  void (*pack)(const gemm::Problem&, const gemm::Tiling&, const void*, void*, cudaStream_t);
+  void (*pack)(const gemm::Task&, const void* weights, cudaStream_t);
   int (*convolve)(const gemm::Task&, cudaStream_t);
   std::int64_t workspace_bytes;  // beside that of split K
 };
@@ -212,18 +250,24 @@ compile::Candidate candidate_of(const Convolving& region, const Method& method, 
           .variant = describe(problem, tiling),
           .workspace_bytes = method.workspace_bytes + (is_split ? 4 * sums * tiling.splits : 0),
           .constant_bytes = layout.packed_weight_bytes(problem) + (is_split ? 4 * gemm::most_split_tiles : 0),
-          .prepare = [method, tiling, own = region.task.problem, weights = region.weights](
-                         const Call& call) { method.pack(own, tiling, weights, call.constants, call.stream); },
+          .prepare =
+              [task, method, weights = region.weights](const Call& call) mutable {
+                task.packed_weights = call.constants;
+                method.pack(task, weights, call.stream);
+              },
           .block = block};
 }
 
 // The search for tilings takes milliseconds, and a kernel is matched again for each launch.
-using KnownTilings = std::map<std::tuple<Convolution, Loading, int, bool, bool>, std::vector<gemm::Tiling>>;
+using KnownTilings =
+    std::map<std::tuple<Convolution, int, Loading, int, bool, bool>, std::vector<gemm::Tiling>>;
 
-void offer(Match& match, const Convolving& region, const Method& method, const TilingRequest& request, KnownTilings& known) {
+void offer(Match& match, const Convolving& region, const Method& method, const TilingRequest& request,
+           KnownTilings& known) {
   match.offer_each([=, &known, images = match.images()] {
-    const auto [tilings, is_new] = known.try_emplace(
-        {region.shape, request.loading, request.problem.prologue_tensors, request.problem.has_sums, request.has_slopes});
+    const auto [tilings, is_new] =
+        known.try_emplace({region.shape, request.problem.channels, request.loading,
+                           request.problem.prologue_tensors, request.problem.has_sums, request.has_slopes});
     if (is_new) tilings->second = implicit_gemm_tilings(request);
     std::vector<compile::Candidate> candidates;
     for (const gemm::Tiling& tiling : tilings->second)
@@ -250,7 +294,10 @@ gemm::Problem problem_of(const Convolution& shape) {
 compile::KernelType implicit_gemm(const NativeTarget& target) {
   const auto match = [target, known = std::make_shared<KnownTilings>()](Match& its_match) {
     const Convolving region(its_match);
-    const TilingRequest request{region.task.problem, region.shape.precision, region.loading, target,
+    const TilingRequest request{region.task.problem,
+                                region.shape.precision,
+                                region.loading,
+                                target,
                                 region.task.epilogue.has(kernels::StepKind::slope),
                                 !its_match.graph().layout.infers()};
     offer(its_match, region, {gemm::pack_weights, gemm::convolve, 0}, request, *known);
@@ -262,10 +309,14 @@ compile::KernelType winograd(const NativeTarget& target) {
   const auto match = [target, known = std::make_shared<KnownTilings>()](Match& its_match) {
     const Convolving region(its_match);
     const gemm::Problem products = gemm::winograd_products(region.task.problem);
-    const Method method{gemm::pack_winograd_weights, gemm::winograd_convolve, gemm::WinogradWorkspace(products, false).rest};
+    const Method method{gemm::pack_winograd_weights, gemm::winograd_convolve,
+                        gemm::WinogradWorkspace(products, false).rest};
     its_match.require(region.loading != Loading::from_images && suits_winograd(region.shape) &&
                       method.workspace_bytes <= its_match.limits().workspace_bytes);
-    offer(its_match, region, method, {products, Precision::fp32, Loading::plain, target, /*has_slopes=*/false, /*is_brief=*/true, /*keeps_groups_apart=*/true}, *known);
+    offer(its_match, region, method,
+          {products, Precision::fp32, Loading::plain, target, /*has_slopes=*/false, /*is_brief=*/true,
+           /*keeps_groups_apart=*/true},
+          *known);
   };
   return {"winograd", "cnnbench", match,
           [](const Convolution& shape) { return suits_implicit_gemm(shape) && suits_winograd(shape); }};

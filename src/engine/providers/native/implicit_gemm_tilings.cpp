@@ -23,6 +23,8 @@ std::vector<WarpTile> warp_tiles(Precision precision, const NativeTarget& target
     return std::vector<WarpTile>(std::begin(tiles), std::end(tiles));
   };
   if (precision == Precision::fp32) return listed(gemm::fma_tiles);
+  if (precision == Precision::int8)
+    return has_mma(precision, target) ? listed(gemm::mma_int8_tiles) : listed(gemm::dp4a_tiles);
   if (!has_mma(precision, target)) return {};
   if (precision == Precision::tf32) return listed(gemm::tf32_tiles);
   return listed(gemm::mma_tiles);
@@ -144,12 +146,13 @@ class TilingSearch {
     const int blocks =
         parts_of(tiling.blocks * layout.all_column_tiles(problem_) * tiling.splits, target_.card.count);
     const double pairs = layout.k_vectors / 2.0;
-    const double patch_vectors = layout.patch_height * layout.patch_width * tiling.stage_vectors * problem_.copied_tensors();
+    const double patch_vectors =
+        layout.patch_height * layout.patch_width * tiling.stage_vectors * problem_.copied_tensors();
     const double weight_vectors = layout.weight_stage_bytes / 16.0 / (tiling.keeps_weights ? tiles : 1);
 
     // These are for one stage.
-    const double multiplying =
-        2.0 * pairs * problem_.lanes() * tiling.pixels() * layout.tile_filters / peak_of(warp.loop, problem_, target_);
+    const double multiplying = 2.0 * pairs * problem_.lanes() * tiling.pixels() * layout.tile_filters /
+                               peak_of(warp.loop, problem_, target_);
     const double fragment_loads = warp.loop == MainLoop::fma ? 2 * (warp.fragments + warp.products)
                                                              : warp.fragments + warp.products / 2.0;
     const double in_shared_memory = 4 * warps * pairs * fragment_loads + (patch_vectors + weight_vectors) / 8;
@@ -187,7 +190,8 @@ std::string_view name_of(MainLoop loop) {
 
 bool has_mma(Precision precision, const NativeTarget& target) {
   return precision != Precision::fp32 && target.has_tensor_cores &&
-         target.card.architecture >= (precision == Precision::fp16 ? kernels::turing : kernels::ampere);
+         target.card.architecture >=
+             (floating_part(precision) == Precision::fp16 ? kernels::turing : kernels::ampere);
 }
 
 bool has_wgmma(Precision precision, const NativeTarget& target) {
@@ -198,9 +202,13 @@ bool has_wgmma(Precision precision, const NativeTarget& target) {
 double peak_of(MainLoop loop, const Problem& problem, const NativeTarget& target) {
   const int architecture = target.card.architecture;
   if (loop == MainLoop::fma)
-    return architecture == 60 || (architecture >= kernels::volta && architecture <= kernels::ampere) ? 64 : 128;
-  const bool is_for_servers =
-      architecture == kernels::ampere || architecture == kernels::hopper || architecture == kernels::blackwell;
+    return problem.is_int8()
+               ? 256
+               : (architecture == 60 || (architecture >= kernels::volta && architecture <= kernels::ampere)
+                      ? 64
+                      : 128);
+  const bool is_for_servers = architecture == kernels::ampere || architecture == kernels::hopper ||
+                              architecture == kernels::blackwell;
   const double in_16_bits = loop == MainLoop::wgmma ? 2048 : (is_for_servers ? 1200 : 256);
   return in_16_bits * problem.lanes() / 8;
 }
@@ -231,9 +239,8 @@ std::vector<int> k_splits(const TilingRequest& request, const gemm::Tiling& whol
 }
 
 kernels::BlockShape TilingRequest::block_of(const gemm::Tiling& tiling) const {
-  const int bytes = tiling.warp.loop == MainLoop::wgmma
-                        ? gemm::TmaLayout(problem, tiling).shared_bytes
-                        : Layout(problem, tiling).shared_bytes;
+  const int bytes = tiling.warp.loop == MainLoop::wgmma ? gemm::TmaLayout(problem, tiling).shared_bytes
+                                                        : Layout(problem, tiling).shared_bytes;
   // As a card hands it out, which a limit must scale.
   constexpr int granule = 128;
   return {tiling.threads(), parts_of(bytes, granule) * granule,
@@ -257,12 +264,13 @@ int TilingRequest::tiles_of(const gemm::Tiling& tiling) const {
 std::vector<gemm::Tiling> implicit_gemm_tilings(const TilingRequest& request) {
   const NativeTarget& target = request.target;
   const std::size_t most = request.is_brief ? 10 : 24;
-  std::vector<gemm::Tiling> tilings =
-      shortlist(has_wgmma(request.precision, target) ? tma_estimates(request) : std::vector<Estimate>{}, most);
+  std::vector<gemm::Tiling> tilings = shortlist(
+      has_wgmma(request.precision, target) ? tma_estimates(request) : std::vector<Estimate>{}, most);
   TilingSearch search(request);
   for (const WarpTile& warp : warp_tiles(request.precision, target)) {
     if (!request.allows(warp)) continue;
-    for (const int merged_groups : request.keeps_groups_apart ? std::set{1} : group_merges(request.problem)) search.add(warp, merged_groups);
+    for (const int merged_groups : request.keeps_groups_apart ? std::set{1} : group_merges(request.problem))
+      search.add(warp, merged_groups);
   }
   std::ranges::copy(shortlist(std::move(search.found), tilings.empty() ? 2 * most / 3 : most / 8),
                     std::back_inserter(tilings));

@@ -20,8 +20,8 @@ struct TilingRequest {
   Precision precision;
   Loading loading;
   NativeTarget target;
-  bool has_slopes = false;   // in its epilogue
-  bool is_brief = false;  // where each layer is timed in several ways
+  bool has_slopes = false;  // in its epilogue
+  bool is_brief = false;    // where each layer is timed in several ways
   bool keeps_groups_apart = false;
 
   [[nodiscard]] bool has_prologue() const { return problem.prologue_tensors > 0; }

@@ -13,7 +13,8 @@ namespace {
 bool suits_implicit_wgrad(const Convolution& shape) {
   // A tap's distance from the window's corner takes 15 bits, and a weight's index 31.
   return shape.pass == Pass::weight_gradient && has_few_enough_pixels(shape) && !is_depthwise(shape) &&
-         std::max(shape.window.rows.span(), shape.window.columns.span()) < (1 << 15) && shape.weight_values() < (1 << 30);
+         std::max(shape.window.rows.span(), shape.window.columns.span()) < (1 << 15) &&
+         shape.weight_values() < (1 << 30);
 }
 
 std::pair<const void*, int> take_operand(Match& match, TensorId tensor, int channels) {
@@ -45,16 +46,18 @@ compile::KernelType gradient_type(std::string_view name, const NativeTarget& tar
         if (workspace_bytes > most_bytes) continue;
         kernels::BlockShape block = block_of(products, tiling, target);
         task.tiling = tiling;
-        task.shared_bytes = block.shared_bytes = padded_shared_bytes(block.shared_bytes, target.card, target.shared_limit);
-        candidates.push_back(
-            {.run = [task, by_winograd](const Call& call) mutable {
-                   task.workspace = call.workspace;
-                   (by_winograd ? gemm::winograd_weight_gradient : gemm::weight_gradient)(task, call.stream);
-                 },
-             .variant = fmt::format("{} {}x{}, K in {}", name_of(tiling.warp.loop), layout.tile_filters,
-                                    layout.tile_columns, tiling.splits),
-             .workspace_bytes = workspace_bytes,
-             .block = block});
+        task.shared_bytes = block.shared_bytes =
+            padded_shared_bytes(block.shared_bytes, target.card, target.shared_limit);
+        candidates.push_back({.run =
+                                  [task, by_winograd](const Call& call) mutable {
+                                    task.workspace = call.workspace;
+                                    (by_winograd ? gemm::winograd_weight_gradient : gemm::weight_gradient)(
+                                        task, call.stream);
+                                  },
+                              .variant = fmt::format("{} {}x{}, K in {}", name_of(tiling.warp.loop),
+                                                     layout.tile_filters, layout.tile_columns, tiling.splits),
+                              .workspace_bytes = workspace_bytes,
+                              .block = block});
       }
       return candidates;
     });
@@ -66,7 +69,11 @@ compile::KernelType gradient_type(std::string_view name, const NativeTarget& tar
 
 }  // namespace
 
-compile::KernelType implicit_wgrad(const NativeTarget& target) { return gradient_type("implicit_wgrad", target, false); }
-compile::KernelType winograd_wgrad(const NativeTarget& target) { return gradient_type("winograd_wgrad", target, true); }
+compile::KernelType implicit_wgrad(const NativeTarget& target) {
+  return gradient_type("implicit_wgrad", target, false);
+}
+compile::KernelType winograd_wgrad(const NativeTarget& target) {
+  return gradient_type("winograd_wgrad", target, true);
+}
 
 }  // namespace cnnbench::providers::native

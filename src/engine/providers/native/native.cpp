@@ -22,7 +22,8 @@ bool suits_winograd(const Convolution& shape) {
   const std::int64_t padded_pixels = std::int64_t{shape.images} * (shape.height + 5) * (shape.width + 5);
   return shape.precision == Precision::fp32 && shape.groups == 1 && suits(shape.window.rows) &&
          suits(shape.window.columns) && std::min(shape.channels, shape.filters) >= fewest_channels &&
-         padded_pixels * std::max(shape.channels, shape.filters) < (1U << 31U) && shape.weight_values() < (1 << 28);
+         padded_pixels * std::max(shape.channels, shape.filters) < (1U << 31U) &&
+         shape.weight_values() < (1 << 28);
 }
 
 bool has_few_enough_pixels(const Convolution& shape) {
@@ -52,7 +53,8 @@ conv::Geometry geometry_of(const Match& match, const Convolution& shape) {
 
 bool fits_32_bits(const Match& match) {
   const auto fits = [&](TensorId tensor) {
-    return match.graph().buffers[match.graph()[tensor].buffer].bytes < conv::most_tensor_bytes;
+    return match.graph().buffers[match.graph()[tensor].buffer].bytes <
+           conv::most_tensor_bytes / (match.type(tensor).is_quantized() ? 2 : 1);
   };
   return std::ranges::all_of(match.needs().reads, fits) && std::ranges::all_of(match.needs().writes, fits);
 }
@@ -62,7 +64,8 @@ void* partial_sums(Match& match, int channels) {
 }
 
 layers::BatchStatistics take_statistics(Match& match, TensorId result, int channels) {
-  const auto* statistics = match.take<op::Statistics>([&](const op::Statistics& any) { return any.input == result; });
+  const auto* statistics =
+      match.take<op::Statistics>([&](const op::Statistics& any) { return any.input == result; });
   if (statistics == nullptr) return {};
   match.require(has_channels(match, result, channels));
   layers::BatchStatistics task = statistics_of(match, *statistics);

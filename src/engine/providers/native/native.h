@@ -53,11 +53,12 @@ inline bool has_channels(const Match& match, TensorId tensor, int channels) {
   return match.type(tensor).padded_channels == channels;
 }
 
-void fill_fused(Match& match, kernels::FusedSteps& list, const Run& run, int channels, kernels::Repertoire kinds);
+void fill_fused(Match& match, kernels::FusedSteps& list, const Run& run, int channels,
+                kernels::Repertoire kinds);
 // The region's steps after a convolution's result, with the stores of all that is needed. Returns their
 // result.
 TensorId take_fused_epilogue(Match& match, TensorId result, int filters, kernels::FusedSteps& list,
- kernels::Repertoire kinds = kernels::Repertoire::common);
+                             kernels::Repertoire kinds = kernels::Repertoire::common);
 
 kernels::implicit_gemm::Problem problem_of(const Convolution& shape);
 conv::Geometry geometry_of(const Match& match, const Convolution& shape);

@@ -126,17 +126,22 @@ class TmaSearch {
     // These are for one stage. With few filters, reading A from shared memory takes longer than the product.
     const double multiplying =
         groups * warp.fragments * layout.k_vectors / 2 * std::max(4 * warp.products, 16 + 2 * warp.products);
-    const double patch = problem_.copied_tensors() * planes * layout.box_bytes * (layout.pixel_bytes < 64 ? 1.5 : 1);
+    const double patch =
+        problem_.copied_tensors() * planes * layout.box_bytes * (layout.pixel_bytes < 64 ? 1.5 : 1);
     const double weights =
         static_cast<double>(layout.weight_stage_bytes) / (tiling.keeps_weights ? tiles : 1);
     const double loading = std::max((patch + weights) / bytes_in_a_cycle, 350 + 60 * planes);
-    const double changing = request_.has_prologue() ? planes * (40 * groups + layout.box_bytes * problem_.copied_tensors() / (request_.is_brief ? 40.0 : 60.0)) : 0;
+    const double changing = request_.has_prologue()
+                                ? planes * (40 * groups + layout.box_bytes * problem_.copied_tensors() /
+                                                              (request_.is_brief ? 40.0 : 60.0))
+                                : 0;
     const double in_use =
         std::max(multiplying, changing > 0 ? 150 + 200 * planes + changing / groups : 0) + 300;
 
-    const double epilogue = groups * (150 + 40 * warp.fragments + (problem_.has_sums ? 14 : 6) * warp.accumulators());
-    const double storing =
-        16.0 / problem_.lanes() * tiling.pixels() * std::min(layout.tile_filters, layout.slice_filters) / bytes_in_a_cycle;
+    const double epilogue =
+        groups * (150 + 40 * warp.fragments + (problem_.has_sums ? 14 : 6) * warp.accumulators());
+    const double storing = 16.0 / problem_.lanes() * tiling.pixels() *
+                           std::min(layout.tile_filters, layout.slice_filters) / bytes_in_a_cycle;
     const double ending = 700 + epilogue + epilogue / groups +
                           (tiling.splits > 1 ? 2200 + 2 * storing * (1 + tiling.splits) : 0);
     const int stages = layout.split_stages;
@@ -168,7 +173,9 @@ std::vector<Estimate> tma_estimates(const TilingRequest& request) {
     return {};
   TmaSearch search(request);
   using Tiles = std::span<const gemm::WarpTile>;
-  for (const gemm::WarpTile& warp : problem.element == kernels::Element::f32 ? Tiles(gemm::wgmma_tf32_tiles) : Tiles(gemm::wgmma_tiles)) {
+  Tiles tiles = problem.is_int8() ? Tiles(gemm::wgmma_int8_tiles) : Tiles(gemm::wgmma_tiles);
+  if (problem.element == kernels::Element::f32) tiles = gemm::wgmma_tf32_tiles;
+  for (const gemm::WarpTile& warp : tiles) {
     if (!request.allows(warp)) continue;
     for (const int merged_groups : group_merges(problem)) search.add(warp, merged_groups);
   }

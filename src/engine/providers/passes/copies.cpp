@@ -8,6 +8,7 @@ namespace cnnbench::providers::passes {
 void view(Match& match) {
   const auto* alias = match.take<op::Alias>();
   if (alias == nullptr) return;
+  match.takes_quantized_tensors();
   for (const TensorId part : alias->parts) match.read(part);
   match.write(alias->output);
   match.offer_no_launch();
@@ -16,9 +17,10 @@ void view(Match& match) {
 void load_images(Match& match) {
   const auto* load = match.take<op::LoadImages>();
   if (load == nullptr) return;
+  const layers::Destination images = take_destination(match, load->output);
   match.offer([step = match.binding().step, channels = match.graph().layout.network().image.channels,
                element = match.element(), layout = match.graph()[load->output].layout(),
-               images = match.write(load->output)](const Call& call) {
+               images](const Call& call) {
     layers::load_images(*step, channels, element, layout, images, call.stream);
   });
 }

@@ -52,8 +52,8 @@ void layer_norm(Match& match) {
   const auto* norm = match.take<op::LayerNorm>();
   if (norm == nullptr) return;
   const layers::LayerNorm task{
-      layer_norm_input(match, *norm), match.read<float>(norm->bias),     norm->epsilon,
-      match.write(norm->output),      match.write<float>(norm->moments), norm->centres};
+      layer_norm_input(match, *norm),        match.read<float>(norm->bias),     norm->epsilon,
+      take_destination(match, norm->output), match.write<float>(norm->moments), norm->centres};
   match.offer([task](const Call& call) { layers::layer_norm(task, call.stream); });
 }
 

@@ -28,6 +28,7 @@ void max_pool(Match& match) {
   Pattern pattern(match, before);
   const op::Affine affine = trains ? pool->affine : pattern.affine();
   const Function function = trains ? Function::identity : pattern.clamp();
+  if (!trains && !affine.scale.exists()) match.takes_quantized_tensors();
   const TensorId output = trains ? pool->output.id : pitched_result(match, pool->output);
   match.require(match.type(before.source).has_pitch() && function != Function::relu6);
   const layers::MaxPool task{pool_shape(match, pool->window, before.source, output),
@@ -37,7 +38,9 @@ void max_pool(Match& match) {
                              match.write(output),
                              match.write_if_stored<std::uint8_t>(pool->mask),
                              match.write<std::uint8_t>(pool->argmax),
-                             match.write_if_stored(pool->argmax_inputs)};
+                             match.write_if_stored(pool->argmax_inputs),
+                             match.type(before.source).levels(),
+                             match.type(output).levels()};
   match.offer([task](const Call& call) { layers::max_pool(task, call.stream); });
 }
 
@@ -82,6 +85,7 @@ void channel_pool(Match& match) {
 void resample(Match& match) {
   const auto* found = match.take<op::Resample>();
   if (found == nullptr) return;
+  match.takes_quantized_tensors();
   const TensorId input = pitched_source(match, found->input);
   const TensorId output = pitched_result(match, found->output);
   const TensorType& from = match.type(input);
@@ -92,13 +96,15 @@ void resample(Match& match) {
   };
   const layers::Resample task{match.element(),
                               match.images(),
-                              from.padded_channels,
+                              match.type(found->input).padded_channels,
                               matrix(found->of_rows, Axis::rows),
                               matrix(found->of_columns, Axis::columns),
                               match.read(input),
                               static_cast<int>(from.pixel_stride),
                               match.write(output),
-                              static_cast<int>(to.pixel_stride)};
+                              static_cast<int>(to.pixel_stride),
+                              from.levels(),
+                              to.levels()};
   match.offer([task](const Call& call) { layers::resample(task, call.stream); });
 }
 

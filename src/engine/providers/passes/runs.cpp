@@ -35,6 +35,7 @@ void norm_gradient(Match& match) {
 void elementwise(Match& match) {
   const std::optional<Run> run = match.take_pass();
   if (!run) return;
+  match.takes_quantized_tensors();
   const Shape& shape = match.type(run->result()).shape;
   layers::Elementwise task{match.element(), match.images(), shape.height,
                            shape.width,     shape.channels, read_strided(match, run->source, shape)};

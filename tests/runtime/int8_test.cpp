@@ -1,0 +1,101 @@
+// int8 on the fused engine, with each of its main loops.
+#include <gmock/gmock.h>
+
+#include <cstdlib>
+
+#include "network/graph/quantization.h"
+#include "tests/faults/int8_networks.h"
+#include "tests/faults/matchers.h"
+#include "tests/faults/random_network.h"
+#include "tests/faults/small_networks.h"
+#include "tests/runtime/native_test.h"
+#include "tests/runtime/networks.h"
+
+namespace cnnbench::runtime {
+namespace {
+
+enum class Loop { dp4a, mma, wgmma };
+
+std::string name_of_loop(const testing::TestParamInfo<Loop>& test) {
+  return std::array{"dp4a", "mma", "wgmma"}.at(static_cast<std::size_t>(test.param));
+}
+
+class Int8 : public testing::TestWithParam<Loop> {
+ protected:
+  void SetUp() override {
+    if (!can_run_native(Precision::int8)) GTEST_SKIP() << "no GPU, or one that lacks int8";
+  }
+
+  static NativeRun run_of(const Workload& workload, unsigned seed) {
+    return {config_for(workload, Precision::int8, {5, 3}), eager_timer(seed, {"implicit_gemm"}),
+            [](NativeTarget& target) {
+              target.has_tensor_cores &= GetParam() != Loop::dp4a;
+              target.may_use_wgmma &= GetParam() == Loop::wgmma;
+            }};
+  }
+};
+
+INSTANTIATE_TEST_SUITE_P(, Int8, testing::Values(Loop::dp4a, Loop::mma, Loop::wgmma), name_of_loop);
+
+// A stem with a pool, a residual sum, groups, a concat with an upsampled part, and a transposed convolution.
+Workload joins() {
+  NetworkBuilder net({3, 24, 16});
+  const auto layer = [&](const std::string& name, ValueId x, const ops::Convolution& op) {
+    return net.batch_norm(name + ".norm", net.convolution(name, x, op));
+  };
+  ValueId x = net.relu(layer("stem", network_input, {48, models::padded(7, 2)}));
+  x = net.max_pool(x, models::padded(3, 2));
+  ValueId y = net.relu(layer("narrow", x, {120}));
+  y = net.activation(layer("groups", y, {120, models::padded(3), 5}), ops::Function::silu);
+  x = net.relu(net.add(layer("widen", y, {48}), x));
+  y = net.relu(layer("down", x, {20, models::padded(3, 2)}));
+  y = net.relu(net.bias(net.transposed_convolution("up", y, {16, Window::square(2, 2)})));
+  x = layer("last", net.concat({x, y}), {24, models::padded(3)});
+  return for_inference(
+      {.name = "joins", .network = net.finish({net.linear("fc", net.global_average_pool(x), 10)})});
+}
+
+TEST_P(Int8, TensorsStayInBytesThroughPoolsSumsAndConcats) {
+  const Workload workload = calibrated_on_the_cpu(joins()).workload;
+  std::int64_t multiply_adds = 0;
+  for (const Node& node : workload.network.nodes)
+    multiply_adds += is_int8_convolution(node) ? node.multiply_adds : 0;
+  for (unsigned seed = 0; seed < 4; ++seed) {
+    const NativeRun run = run_of(workload, seed);
+    EXPECT_THAT(run.check(), Passes()) << seed;
+    EXPECT_EQ(run.launches("elementwise") + run.launches("activate"), 0) << seed;
+    EXPECT_EQ(run.engine->report().int8_multiply_adds, multiply_adds);
+  }
+}
+
+TEST_P(Int8, OtherZeroPointsStayInFloatingPoint) {
+  Workload workload = calibrated_on_the_cpu(joins()).workload;
+  std::int64_t multiply_adds = 0;
+  for (Node& node : workload.network.nodes) {
+    auto* quantize = std::get_if<ops::Quantize>(&node.op);
+    if (quantize != nullptr && quantize->zero_point != 0) quantize->zero_point = 100;
+    if (is_int8_convolution(node) &&
+        quantization_of(workload.network, node.inputs.front()).value_or(ops::Quantize{}).zero_point == 0)
+      multiply_adds += node.multiply_adds;
+  }
+  const NativeRun run = run_of(workload, 0);
+  EXPECT_THAT(run.check(), Passes());
+  EXPECT_EQ(run.engine->report().int8_multiply_adds, multiply_adds);
+}
+
+// CNNBENCH_RANDOM_NETWORKS asks for more of them.
+TEST_P(Int8, SmallAndRandomNetworksPassTheCheck) {
+  const char* asked = std::getenv("CNNBENCH_RANDOM_NETWORKS");
+  const auto first = static_cast<unsigned>(GetParam());
+  std::vector<Workload> workloads{small_transformer()};
+  for (const Workload* trained : small_workloads()) workloads.push_back(for_inference(*trained));
+  for (int index = 0; index < (asked != nullptr ? std::stoi(asked) : 6); ++index)
+    workloads.push_back(random_network(3 * index + first, Operators::inference));
+  for (unsigned index = 0; index < workloads.size(); ++index) {
+    const Workload workload = calibrated_on_the_cpu(workloads[index]).workload;
+    EXPECT_THAT(run_of(workload, index).check(), Passes()) << workload.name << ", number " << index;
+  }
+}
+
+}  // namespace
+}  // namespace cnnbench::runtime
