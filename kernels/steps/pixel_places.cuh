@@ -65,8 +65,8 @@ struct PixelPlaces {
   }
 
   // These are for the first column of a run. A quantised tensor is padded to whole runs.
-  [[nodiscard]] __device__ __forceinline__ auto* bytes_at(const StridedTensor& tensor, int row,
-                                                          int column) const {
+  [[nodiscard]] __device__ __forceinline__ Word<sizeof(Bytes)>* bytes_at(const StridedTensor& tensor, int row,
+                                                                         int column) const {
     return reinterpret_cast<Word<sizeof(Bytes)>*>(
         PixelVectors<T>(tensor, grid.area).bytes_at(pixels[row], first_vector) + offset(column));
   }
