@@ -106,16 +106,25 @@ class Block {
            (layout_.weight_slots * layout_.weight_stage_bytes + cursor.slot * layout_.patch_bytes);
   }
 
+  // A warp takes four neighbouring runs of 32 vectors, whose distances then need no instructions.
+  __device__ __forceinline__ void copy_weights(const Cursor& cursor) const {
+    const int vectors = static_cast<unsigned>(layout_.weight_stage_bytes) / layers::vector_bytes;
+    const unsigned thread = not_hoisted(threadIdx.x);
+#pragma unroll 1
+    for (int first = 4 * thread - 3 * (thread % 32); first < vectors; first += 4 * blockDim.x) {
+      const SharedAddress to = weights_of(cursor) + first * layers::vector_bytes;
+      const uint4* from = reinterpret_cast<const uint4*>(stages_.weights) +
+                          static_cast<unsigned>(cursor.stage * vectors + first);
+#pragma unroll
+      for (int i = 0; i < 128; i += 32)
+        cp_async_if(i < vectors - first, to + i * layers::vector_bytes, from, i, true);
+    }
+  }
+
   __device__ __forceinline__ void start_copies(const Cursor& cursor) const {
     if (cursor.tile < layout_.tiles) {
-      if (!arguments_.task.tiling.keeps_weights || cursor.tile == static_cast<int>(blockIdx.y)) {
-        const SharedAddress weights = weights_of(cursor);
-        const unsigned vectors = static_cast<unsigned>(layout_.weight_stage_bytes) / layers::vector_bytes;
-        for_each_share<4>(not_hoisted(threadIdx.x), vectors, blockDim.x, [&](unsigned vector, bool is_due) {
-          cp_async_if(is_due, weights + vector * layers::vector_bytes, stages_.weights,
-                      cursor.stage * vectors + vector, true);
-        });
-      }
+      if (!arguments_.task.tiling.keeps_weights || cursor.tile == static_cast<int>(blockIdx.y))
+        copy_weights(cursor);
       PatchLoader<T>(arguments_, cursor.tile, stages_.first + cursor.stage, patch_of(cursor))
           .template start_copies<(Loop::tile.accumulators() <= 32 ? 3 : 1)>();
     }

@@ -67,9 +67,9 @@ struct FmaLanes {
   __device__ __forceinline__ static int column_lane() { return lane_index() / 4 % 2 * 2 + lane_index() % 2; }
 };
 
-// Its vectors of weights hold four filters for one value of K. A sum and its weight can then always lie in
-// different banks of registers, which four values of K in a row would not allow.
-// In int8 a word has four values of K, and counts as one.
+// Its vectors of weights hold four filters for one value of K, with neighbours exchanged. A sum and its
+// weight then lie in different banks of registers, which four values of K in a row would not allow. In int8 a
+// word has four values of K, and counts as one.
 template <class T, int Fragments, int Products>
 struct FmaLoop : FmaLanes {
   using Type = T;
@@ -79,43 +79,70 @@ struct FmaLoop : FmaLanes {
 
   __device__ __forceinline__ static int addressed_row(int index) { return 8 * index + row_lane(); }
 
+  // Operands are loaded a turn ahead of their products, since few warps are there to hide the wait.
   template <class Input>
   __device__ __forceinline__ static void multiply(AccumulatorsOf<T> (&sums)[Fragments][Products],
                                                   const Arguments& arguments,
                                                   const unsigned (&rows)[addresses], SharedAddress patch,
                                                   SharedAddress weights) {
     const unsigned row_bytes = arguments.layout.tile_filters * layers::vector_bytes;
+    const int pairs = arguments.layout.k_vectors / 2;
+    Pixels a[has_room_for_two ? 2 : 1];
+    Filters b[2];
+    const auto load_pixels = [&](Pixels& to, unsigned offset) {
+      const SharedAddress tap = patch + offset * layers::vector_bytes;
+#pragma unroll
+      for (int row = 0; row < addresses; ++row) to[row] = layers::unpack<float>((tap + rows[row]).load());
+    };
+    const auto load_filters = [&](Filters& to, int k) {
+#pragma unroll
+      for (int i = 0; i < Products / 2; ++i)
+        to[i] = layers::unpack<float>((weights + (16 * i + 4 * k) * layers::vector_bytes).load());
+    };
     weights = weights + column_lane() * layers::vector_bytes;
+    unsigned offsets = arguments.offsets[0];
+    if (has_room_for_two) load_pixels(a[0], offsets & 0xFFFFU);
+    load_filters(b[0], 0);
 #pragma unroll 1
-    for (int pair = 0; 2 * pair < arguments.layout.k_vectors; ++pair) {
+    for (int pair = 1; pair <= pairs; ++pair) {
+      // The last turn loads what it already has.
+      const unsigned next_offsets = arguments.offsets[min(pair, pairs - 1)];
 #pragma unroll
-      for (int half = 0; half < 2; ++half, weights = weights + row_bytes) {
-        const SharedAddress tap =
-            patch + (arguments.offsets[pair] >> 16 * half & 0xFFFFU) * layers::vector_bytes;
-        layers::Floats<float> a[addresses];
+      for (int turn = 0; turn < 8; ++turn) {
+        const int half = turn / 4;
+        const int k = turn % 4;
+        if (!has_room_for_two && k == 0) load_pixels(a[0], offsets >> 16 * half & 0xFFFFU);
+        if (k == 3) weights = weights + (half == 0 || pair < pairs ? row_bytes : 0);
+        load_filters(b[1 - k % 2], (k + 1) % 4);
+        if constexpr (has_room_for_two) {
+          if (k == 2) load_pixels(a[1 - half], half == 0 ? offsets >> 16 : next_offsets & 0xFFFFU);
+        }
+        add_products<Input>(sums, a[has_room_for_two ? half : 0], k, b[k % 2]);
+      }
+      offsets = next_offsets;
+    }
+  }
+
+ private:
+  using Pixels = layers::Floats<float>[addresses];
+  using Filters = layers::Floats<float>[Products / 2];
+  static constexpr bool has_room_for_two = tile.accumulators() <= 64;
+
+  template <class Input>
+  __device__ __forceinline__ static void add_products(AccumulatorsOf<T> (&sums)[Fragments][Products],
+                                                      const Pixels& a, int k, const Filters& b) {
 #pragma unroll
-        for (int row = 0; row < addresses; ++row) a[row] = layers::unpack<float>((tap + rows[row]).load());
+    for (int row = 0; row < addresses; ++row) {
 #pragma unroll
-        for (int k = 0; k < 4; ++k) {
-          layers::Floats<float> b[Products / 2];
-#pragma unroll
-          for (int i = 0; i < Products / 2; ++i)
-            b[i] = layers::unpack<float>((weights + (16 * i + 4 * k) * layers::vector_bytes).load());
-#pragma unroll
-          for (int row = 0; row < addresses; ++row) {
-#pragma unroll
-            for (int i = 0; i < 2 * Products; ++i) {
-              // Each row starts at the column where the last one ended, which is still in the operand cache.
-              const int column = row % 2 == 0 ? i : 2 * Products - 1 - i;
-              auto& sum = sums[row / 2][column / 2][row % 2 * 2 + column % 2];
-              const float weight = b[column / 4].at[column % 4];
-              if constexpr (sizeof(T) == 1) {
-                sum = dp4a<Input>(__float_as_uint(a[row].at[k]), __float_as_uint(weight), sum);
-              } else {
-                sum = fmaf(a[row].at[k], weight, sum);
-              }
-            }
-          }
+      for (int i = 0; i < 2 * Products; ++i) {
+        // Each row starts at the column where the last one ended, which is still in the operand cache.
+        const int column = row % 2 == 0 ? i : 2 * Products - 1 - i;
+        auto& sum = sums[row / 2][column / 2][row % 2 * 2 + column % 2];
+        const float weight = b[column / 4].at[(column % 4) ^ 1];
+        if constexpr (sizeof(T) == 1) {
+          sum = dp4a<Input>(__float_as_uint(a[row].at[k]), __float_as_uint(weight), sum);
+        } else {
+          sum = fmaf(a[row].at[k], weight, sum);
         }
       }
     }

@@ -65,7 +65,7 @@ struct Packing {
     if (tiling.warp.loop == MainLoop::fma) {
       // Each sixteen vectors are transposed word by word: see FmaLoop.
       constexpr int in_a_word = Lanes / 4;
-      const int word = lane / in_a_word;
+      const int word = (lane / in_a_word) ^ 1;
       lane = column % 16 / 4 * in_a_word + lane % in_a_word;
       column = column / 16 * 16 + word / 2 * 8 + column % 4 * 2 + word % 2;
     }
