@@ -52,6 +52,15 @@ TEST_P(EachPrecision, InferencePassesTheCheck) {
   }
 }
 
+// As in timm's untrained models. In fp16 the scale leaves the filters with a few bits each.
+TEST_P(EachPrecision, ATinyLayerScalePassesTheCheck) {
+  NetworkBuilder net({600, 4, 4});
+  const ValueId x = net.convolution("project", network_input, {16}, Initializer::normal(0.04));
+  const Workload workload =
+      for_inference({.name = "scaled", .network = net.finish({net.scale("gamma", x, 1e-5)})});
+  EXPECT_THAT(Emulated(config_for(workload, GetParam(), {4, 3})).check(), Passes());
+}
+
 TEST_P(EachPrecision, Relu6IsTheLibrarysReluAndThenACap) {
   NetworkBuilder net({3, 6, 6});
   // With a norm weight of 9, a quarter of the values are over the ceiling.

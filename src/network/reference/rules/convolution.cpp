@@ -1,6 +1,7 @@
 #include <algorithm>
+#include <cmath>
 
-#include "network/reference/recomputation.h"
+#include "network/reference/rules/batch_norm.h"
 
 namespace cnnbench::check {
 namespace {
@@ -20,6 +21,18 @@ std::vector<TapReach> reach_of_taps(const WindowAxis& axis, const Patch& image, 
   }
   return reaches;
 }
+
+// One that is smaller than `least` has the rounding error of that.
+struct Weight {
+  double value;
+  double size_squared;
+
+  Weight(double weight, double least)
+      : value(weight), size_squared(std::max(weight * weight, least * least)) {}
+  [[nodiscard]] Estimate times(const Estimate& term) const {
+    return {term.value * value, term.squares * size_squared, term.doubt * value * value};
+  }
+};
 
 // A convolution slides its filters over an image to make maps. A transposed one is the same with the two
 // sides swapped: its input is the maps, and its output the image.
@@ -87,6 +100,24 @@ class ConvolutionRule final : public Rule {
     return winograd ? magnification * magnification * terms : terms;
   }
 
+  // fp16 has no full precision under its least normal number. An engine that does not show this node may have
+  // put the scale that follows into the filters, and a small one takes more of them down there.
+  [[nodiscard]] double least_weight(Recomputation& step, int channel) const {
+    constexpr double least_normal = 0x1p-14;
+    const CheckedStep& whole = step.whole();
+    if (floating_part(whole.config.precision) != Precision::fp16) return 0;
+    if (!whole.infers || node.readers.size() != 1 || step.is_shown({self, Signal::value}))
+      return least_normal;
+    ValueId next = node.readers.front();
+    if (whole.network[next].is<ops::Bias>() && whole.network[next].readers.size() == 1)
+      next = whole.network[next].readers.front();
+    const auto* norm = whole.network[next].as<ops::BatchNorm>();
+    if (norm == nullptr && !whole.network[next].is<ops::Scale>()) return least_normal;
+    double scale = std::abs(step.parameter(whole.network[next], 0)[channel]);
+    if (norm != nullptr) scale /= std::sqrt(batch_moments(step, next, channel).variance + norm->epsilon);
+    return scale > 0 && scale < 1 ? least_normal / scale : least_normal;
+  }
+
   [[nodiscard]] std::int64_t filter_offset(int map, int channel) const {
     return (std::int64_t{map} * channels_in_group_ + channel % channels_in_group_) * window_.taps();
   }
@@ -145,13 +176,14 @@ class ConvolutionRule final : public Rule {
     count(step, image, channels_in_group_, own);
     const std::int64_t stride = window_.columns.stride;
     const int first = map / maps_in_group_ * channels_in_group_;
+    const double least = least_weight(step, map);
     Plane sums = step.zeros(maps_);
     for (int channel = first; channel < first + channels_in_group_; ++channel) {
       const Plane pixels = terms_of(inputs, image, channel);
       const std::span<const float> filter = step.parameter(node, 0).subspan(filter_offset(map, channel));
       for_each_run(step, under, own, columns, [&](int tap, std::int64_t out, std::int64_t in, int count) {
-        const double weight = filter[tap];
-        for (int i = 0; i < count; ++i) sums[out + i] += pixels[in + i * stride] * weight;
+        const Weight weight(filter[tap], least);
+        for (int i = 0; i < count; ++i) sums[out + i] += weight.times(pixels[in + i * stride]);
       });
     }
     return sums;
@@ -165,13 +197,14 @@ class ConvolutionRule final : public Rule {
     count(step, maps, maps_in_group_, over);
     const std::int64_t stride = window_.columns.stride;
     const int first = channel / channels_in_group_ * maps_in_group_;
+    const double least = least_weight(step, channel);
     Plane sums = step.zeros(image_);
     for (int map = first; map < first + maps_in_group_; ++map) {
       const Plane values = terms_of(inputs, maps, map);
       const std::span<const float> filter = step.parameter(node, 0).subspan(filter_offset(map, channel));
       for_each_run(step, own, over, columns, [&](int tap, std::int64_t out, std::int64_t in, int count) {
-        const double weight = filter[tap];
-        for (int i = 0; i < count; ++i) sums[in + i * stride] += values[out + i] * weight;
+        const Weight weight(filter[tap], least);
+        for (int i = 0; i < count; ++i) sums[in + i * stride] += weight.times(values[out + i]);
       });
     }
     return sums;
