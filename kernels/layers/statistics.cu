@@ -1,5 +1,6 @@
 #include "kernels/layers/statistics.h"
 #include "kernels/layers/sweep.cuh"
+#include "kernels/tile/access.cuh"
 
 namespace cnnbench::kernels::layers {
 namespace {
@@ -31,7 +32,7 @@ __global__ void __launch_bounds__(block_threads, 4) sum_moments_kernel(BatchStat
   store_block_sums(sums, squares, task.matrix.channels, static_cast<float2*>(task.scratch));
 }
 
-// A convolution has no registers for an origin, and sums plain squares. In the rare channel where those have
+// A convolution has no registers for an origin, and sums plain squares. In a channel where those have
 // cancelled, the block goes through its channels again, from the means that it now knows.
 template <class T>
 __device__ __forceinline__ void guard_against_cancellation(const BatchStatistics& task, float& origin,
@@ -48,13 +49,27 @@ __device__ __forceinline__ void guard_against_cancellation(const BatchStatistics
   __syncthreads();
   if (means[0].y + means[1].y + means[2].y + means[3].y == 0) return;
   origin = means[threadIdx.x % finished_channels].x;
-  sums = make_float2(0, 0);
-  const T* column = static_cast<const T*>(task.input) + finished_channel();
-#pragma unroll 8
-  for (int row = static_cast<int>(threadIdx.x) / finished_channels; row < task.matrix.rows;
-       row += threads_for_a_channel) {
-    const float distance = static_cast<float>(column[std::int64_t{row} * task.matrix.channels]) - origin;
-    sums = make_float2(sums.x + distance, fmaf(distance, distance, sums.y));
+  // One block has the whole batch to read, so each thread has many rows of all four channels under way.
+  using Row = Array<T, finished_channels>;
+  const T* columns = static_cast<const T*>(task.input) + blockIdx.x * finished_channels;
+  float2 of_channel[finished_channels] = {};
+#pragma unroll 16
+  for (int row = static_cast<int>(threadIdx.x); row < task.matrix.rows; row += block_threads) {
+    const auto values = bits_as<Row>(
+        *reinterpret_cast<const Word<sizeof(Row)>*>(columns + std::int64_t{row} * task.matrix.channels));
+#pragma unroll
+    for (int i = 0; i < finished_channels; ++i) {
+      const float distance = static_cast<float>(values[i]) - means[i].x;
+      of_channel[i] = make_float2(of_channel[i].x + distance, fmaf(distance, distance, of_channel[i].y));
+    }
+  }
+#pragma unroll
+  for (int i = 0; i < finished_channels; ++i) {
+    for (int apart = 1; apart < finished_channels; apart *= 2) {
+      of_channel[i].x += __shfl_xor_sync(whole_warp, of_channel[i].x, apart);
+      of_channel[i].y += __shfl_xor_sync(whole_warp, of_channel[i].y, apart);
+    }
+    if (threadIdx.x % finished_channels == i) sums = of_channel[i];
   }
   sums = total_of_threads(sums);
 }
