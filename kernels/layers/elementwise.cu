@@ -68,15 +68,15 @@ class PassPlaces {
   __device__ __forceinline__ void store(const StridedTensor& tensor,
                                         Values<T, thread_pixels, 1>& values) const {
     values.for_each([&](int row, int /*column*/, const Floats<T>& vector) {
-      if (has(row))
-        store_vector<T, MayHaveLevels>(tensor, pixels_[row], vector_ * lanes<T>, task_.channels, vector);
+      store_vector<T, MayHaveLevels>(tensor, pixels_[row], vector_ * lanes<T>, task_.channels, vector,
+                                     has(row));
     });
   }
 
  private:
-  // A row beyond the end repeats the thread's first, so that no load needs a condition.
+  // A row beyond the end repeats the first pixel, so that no load needs a condition.
   [[nodiscard]] __device__ __forceinline__ unsigned place(int row) const {
-    return has(row) ? first_ + row * grid_.pixels_apart : first_;
+    return has(row) ? first_ + row * grid_.pixels_apart : 0;
   }
 
   [[nodiscard]] __device__ __forceinline__ std::int64_t mask_index(int row) const {
@@ -95,7 +95,6 @@ __global__ void __launch_bounds__(block_threads, Kinds == Repertoire::pass ? 1 :
     elementwise_kernel(const CNNBENCH_GRID_CONSTANT Elementwise task, const Grid grid) {
   follow_earlier_kernels();
   const PassPlaces<T, MayHaveLevels> places(task, grid);
-  if (!places.has(0)) return;
   uint4 inputs[thread_pixels];
 #pragma unroll
   for (int row = 0; row < thread_pixels; ++row) inputs[row] = places.load_input(row);
@@ -113,6 +112,10 @@ void elementwise(const Elementwise& task, cudaStream_t stream) {
                   std::max(block_threads / vectors, 1U)};
   const dim3 blocks(divide_up(grid.pixels, thread_pixels * grid.pixels_apart),
                     divide_up<unsigned>(vectors, block_threads));
+  std::size_t shared_bytes = 0;
+  for (const ElementwiseStep& step : task.steps) {
+    if (step.kind == StepKind::store) shared_bytes = std::max(shared_bytes, bytes_to_store(step.operand));
+  }
   // The common steps need fewer registers, which leaves room for more threads.
   const bool common = task.steps.are_in(Repertoire::common);
   if (task.input.levels.exist() ||
@@ -120,12 +123,12 @@ void elementwise(const Elementwise& task, cudaStream_t stream) {
                   [](const ElementwiseStep& step) { return step.operand.levels.exist(); })) {
     return launch_early(common ? elementwise_kernel<__half, Repertoire::common, true>
                                : elementwise_kernel<__half, Repertoire::pass, true>,
-                        blocks, block_threads, 0, stream, task, grid);
+                        blocks, block_threads, shared_bytes, stream, task, grid);
   }
   with_type(task.element, [&](auto type) {
     using T = decltype(type);
     launch_early(common ? elementwise_kernel<T, Repertoire::common> : elementwise_kernel<T, Repertoire::pass>,
-                 blocks, block_threads, 0, stream, task, grid);
+                 blocks, block_threads, shared_bytes, stream, task, grid);
   });
 }
 

@@ -101,6 +101,12 @@ __device__ __forceinline__ uint4 widened(const uint2& bytes, bool is_signed) {
                     pair(bytes.y, 0x4342));
 }
 
+template <bool ReadsLevels>
+__device__ __forceinline__ uint4 load_tap(const MaxPool& task, std::int64_t index) {
+  return ReadsLevels ? widened(static_cast<const uint2*>(task.input)[index], task.input_levels.is_signed)
+                     : load(task.input, index);
+}
+
 // Calls `use(place, PoolTap)` for each place of the thread's window.
 template <class Window, bool ReadsLevels = false, class T, class Use>
 __device__ __forceinline__ void for_each_tap(const MaxPool& task, const PoolThread<T>& thread,
@@ -112,11 +118,7 @@ __device__ __forceinline__ void for_each_tap(const MaxPool& task, const PoolThre
     const int y = thread.y * rows.stride - rows.padding + down * rows.dilation;
     const int x = thread.x * columns.stride - columns.padding + across * columns.dilation;
     const bool inside = contains(input, y, x);
-    const std::int64_t index = thread.index(input, inside ? y : 0, inside ? x : 0);
-    return PoolTap{ReadsLevels
-                       ? widened(static_cast<const uint2*>(task.input)[index], task.input_levels.is_signed)
-                       : load(task.input, index),
-                   inside};
+    return PoolTap{load_tap<ReadsLevels>(task, thread.index(input, inside ? y : 0, inside ? x : 0)), inside};
   };
   if constexpr (Window::is_any) {
     constexpr int at_once = 5;
@@ -142,6 +144,31 @@ __device__ __forceinline__ void for_each_tap(const MaxPool& task, const PoolThre
   }
 }
 
+// Calls `use(vector)` likewise, for a window that has no dilation. A tap outside the image repeats one
+// inside, which leaves the largest as it is, and so needs no test.
+template <bool ReadsLevels, class T, class Use>
+__device__ __forceinline__ void for_each_clamped_tap(const MaxPool& task, const PoolThread<T>& thread,
+                                                     const Use& use) {
+  constexpr int at_once = 5;
+  const Layout& input = task.shape.input;
+  const int top = thread.y * task.shape.rows.stride - task.shape.rows.padding;
+  const int left = thread.x * task.shape.columns.stride - task.shape.columns.padding;
+  const int bottom = min(top + task.shape.rows.size, input.height);
+  const int right = min(left + task.shape.columns.size, input.width);
+  for (int x = max(left, 0); x < right; x += at_once) {
+    int distances[at_once];
+#pragma unroll
+    for (int i = 0; i < at_once; ++i)
+      distances[i] = (input.offset(0, min(x + i, right - 1)) - input.offset(0, x)) / lanes<T>;
+#pragma unroll 2
+    for (int y = max(top, 0); y < bottom; ++y) {
+      const std::int64_t first = thread.index(input, y, x);
+#pragma unroll
+      for (const int distance : distances) use(load_tap<ReadsLevels>(task, first + distance));
+    }
+  }
+}
+
 // Without a scale, which might be negative, the largest input gives the largest value. So the taps are
 // compared as they are stored.
 template <class T, class Window, bool ReadsLevels = false>
@@ -150,9 +177,14 @@ __global__ void __launch_bounds__(block_threads, 2) unscaled_max_pool_kernel(Max
   const PoolThread<T> thread(grid);
   if (thread.image >= task.shape.images) return;
   uint4 largest = pack<T>(load_floats<T>(nullptr, 0, -INFINITY));
-  for_each_tap<Window, ReadsLevels>(task, thread, [&](int /*place*/, const PoolTap& tap) {
-    if (tap.inside) largest = larger<T>(largest, tap.vector);
-  });
+  const auto compare = [&](const uint4& tap) { largest = larger<T>(largest, tap); };
+  if (Window::is_any && task.shape.rows.dilation == 1 && task.shape.columns.dilation == 1) {
+    for_each_clamped_tap<ReadsLevels>(task, thread, compare);
+  } else {
+    for_each_tap<Window, ReadsLevels>(task, thread, [&](int /*place*/, const PoolTap& tap) {
+      if (tap.inside) compare(tap.vector);
+    });
+  }
   Floats<T> values = unpack<T>(largest);
   if constexpr (ReadsLevels) {
     add_to(values,

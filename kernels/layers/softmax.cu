@@ -1,5 +1,6 @@
 #include "kernels/layers/row_team.cuh"
 #include "kernels/layers/softmax.h"
+#include "kernels/layers/strided.cuh"
 #include "kernels/tile/dependent_launch.cuh"
 
 namespace cnnbench::kernels::layers {
@@ -7,10 +8,15 @@ namespace {
 
 // The later visits to a row find it in the cache.
 template <class T>
-__global__ void __launch_bounds__(block_threads) softmax_kernel(Softmax task, int team_threads) {
+__global__ void __launch_bounds__(block_threads)
+    softmax_kernel(Softmax task, int team_threads, PixelGrid grid) {
   follow_earlier_kernels();
   const RowTeam<T> team(task.matrix, team_threads);
-  const auto fetch = [&](std::int64_t index) { return load(task.values, index); };
+  Pixel pixel{static_cast<unsigned>(team.row)};
+  pixel.y = grid.area.take_from(pixel.image);
+  pixel.x = grid.width.take_from(pixel.y);
+  const T* row = address_of<T>(task.values, pixel, 0);
+  const auto fetch = [&](std::int64_t index) { return load(row, index - team.index(0)); };
   const auto used_lanes = [&](int column) { return task.used_channels - column * lanes<T>; };
   float largest = -INFINITY;
   team.for_each_vector(fetch, [&](int column, const uint4& vector) {
@@ -44,7 +50,7 @@ __global__ void __launch_bounds__(block_threads) softmax_gradient_kernel(Softmax
   follow_earlier_kernels();
   const RowTeam<T> team(task.matrix, team_threads);
   const auto fetch = [&](std::int64_t index) {
-    return VectorPair{load(task.values, index), load(task.doutput, index)};
+    return VectorPair{load(task.values.data, index), load(task.doutput, index)};
   };
   float dot = 0;
   team.for_each_vector(fetch, [&](int, const VectorPair& fetched) {
@@ -67,8 +73,12 @@ __global__ void __launch_bounds__(block_threads) softmax_gradient_kernel(Softmax
 void softmax(const Softmax& task, cudaStream_t stream) {
   with_type(task.matrix.element, [&](auto type) {
     using T = decltype(type);
-    launch_early(task.doutput != nullptr ? softmax_gradient_kernel<T> : softmax_kernel<T>,
-                 team_blocks(task.matrix), block_threads, 0, stream, task, team_size(task.matrix));
+    const unsigned blocks = team_blocks(task.matrix);
+    const int team = team_size(task.matrix);
+    if (task.doutput != nullptr)
+      return launch_early(softmax_gradient_kernel<T>, blocks, block_threads, 0, stream, task, team);
+    launch_early(softmax_kernel<T>, blocks, block_threads, 0, stream, task, team,
+                 PixelGrid(task.height, task.width, task.matrix.channels / lanes<T>, task.used_channels));
   });
 }
 

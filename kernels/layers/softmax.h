@@ -2,7 +2,7 @@
 
 #include <cuda_runtime_api.h>
 
-#include "kernels/layers/tensor.h"
+#include "kernels/steps/steps.h"
 
 namespace cnnbench::kernels::layers {
 
@@ -10,7 +10,9 @@ namespace cnnbench::kernels::layers {
 struct Softmax {
   Matrix matrix;
   int used_channels;  // those before the padding
-  const void* values;
+  int height;         // of an image's rows
+  int width;
+  StridedTensor values;  // in whole vectors, and dense in the backward pass
   const void* doutput;
   void* result;
 };

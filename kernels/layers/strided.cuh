@@ -4,6 +4,7 @@
 #include "kernels/layers/levels.cuh"
 #include "kernels/steps/steps.h"
 #include "kernels/tile/access.cuh"
+#include "kernels/tile/warp.cuh"
 
 namespace cnnbench::kernels::layers {
 
@@ -35,33 +36,72 @@ __device__ __forceinline__ Word<Lanes * sizeof(Stored)> load_stored(const Stride
   return bits_as<Vector>(words);
 }
 
+// What a thread hands to its warp, for a tensor whose vectors start anywhere.
+struct alignas(vector_bytes) PendingStore {
+  uint4 vector;
+  char* address;
+  int bytes;  // that are its to write; zeros follow the vector
+};
+
+// The shared memory that `store_vector` needs for this tensor.
+inline std::size_t bytes_to_store(const StridedTensor& tensor) {
+  return tensor.in_vectors ? 0 : block_threads * sizeof(PendingStore);
+}
+
+// The cache is slow to take parts of its 32-byte sectors. So neighbouring lanes store neighbouring pieces.
+template <class Piece, int VectorBytes>
+__device__ __forceinline__ void store_in_turns() {
+  constexpr int pieces = VectorBytes / sizeof(Piece);
+  const PendingStore* all = shared_memory<PendingStore>();
+  const int piece = lane_index() % pieces;
+  const PendingStore* other = all + (threadIdx.x - lane_index() + lane_index() / pieces);
+#pragma unroll 1
+  for (int turn = 0; turn < pieces; ++turn, other += warp_size / pieces) {
+    if (piece * static_cast<int>(sizeof(Piece)) < other->bytes)
+      reinterpret_cast<Piece*>(other->address)[piece] = reinterpret_cast<const Piece*>(other)[piece];
+  }
+  const PendingStore& own = all[threadIdx.x];
+#pragma unroll 1
+  for (int byte = VectorBytes; byte < own.bytes; byte += sizeof(Piece))
+    *reinterpret_cast<Piece*>(own.address + byte) = {};
+}
+
 template <class Stored, class Vector>
 __device__ __forceinline__ void store_packed(const StridedTensor& tensor, const Pixel& pixel,
-                                             int first_channel, int channels, const Vector& vector) {
+                                             int first_channel, int channels, const Vector& vector,
+                                             bool is_due) {
   constexpr int vector_lanes = sizeof(Vector) / sizeof(Stored);
   Stored* first = address_of<Stored>(tensor, pixel, first_channel);
   if (tensor.in_vectors) {
-    *reinterpret_cast<Vector*>(first) = vector;
+    if (is_due) *reinterpret_cast<Vector*>(first) = vector;
     return;
   }
-  const int count = tensor.padded_channels - first_channel;
-  // Detectors join a few coordinates with many scores, which leaves those aligned to half a vector.
-  if (tensor.channel_stride == 1 && count >= vector_lanes &&
-      reinterpret_cast<std::uintptr_t>(first) % 8 == 0) {
-    const auto halves = bits_as<Array<uint2, sizeof(Vector) / 8>>(vector);
-#pragma unroll
-    for (unsigned i = 0; i < sizeof(Vector) / 8; ++i) reinterpret_cast<uint2*>(first)[i] = halves[i];
-  } else {
-    const auto words = bits_as<Array<Stored, vector_lanes>>(vector);
+  // A part that starts inside a vector may have more padding after it than its own last vector holds.
+  const bool is_last = first_channel + vector_lanes >= channels;
+  const int count = !is_due ? 0 : (is_last ? tensor.padded_channels - first_channel : vector_lanes);
+  if (tensor.channel_stride != 1) {
 #pragma unroll
     for (int i = 0; i < vector_lanes; ++i) {
-      if (i < count) first[i * tensor.channel_stride] = words[i];
+      if (i < count) first[i * tensor.channel_stride] = bits_as<Array<Stored, vector_lanes>>(vector)[i];
     }
+    return;
   }
-  // A part that starts inside a vector may have more padding after it than its own last vector holds.
-  if (first_channel + vector_lanes < channels) return;
-#pragma unroll 1
-  for (int i = vector_lanes; i < count; ++i) first[i] = 0;
+  PendingStore& own = shared_memory<PendingStore>()[threadIdx.x];
+  *reinterpret_cast<Vector*>(&own.vector) = vector;
+  own.address = reinterpret_cast<char*>(first);
+  own.bytes = count * sizeof(Stored);
+  __syncwarp();
+  const auto places = reinterpret_cast<std::uintptr_t>(tensor.data) |
+                      sizeof(Stored) * (tensor.image_stride | tensor.row_stride | tensor.pixel_stride |
+                                        tensor.padded_channels);
+  if (places % 8 == 0) {
+    store_in_turns<uint2, sizeof(Vector)>();
+  } else if (places % 4 == 0) {
+    store_in_turns<unsigned, sizeof(Vector)>();
+  } else {
+    store_in_turns<Stored, sizeof(Vector)>();
+  }
+  __syncwarp();
 }
 
 // Lanes beyond the tensor's `channels` may hold anything. Only with `MayHaveLevels` may it be quantised.
@@ -76,17 +116,18 @@ __device__ __forceinline__ uint4 load_vector(const StridedTensor& tensor, const 
   return load_stored<Word<sizeof(T)>, lanes<T>>(tensor, pixel, first_channel, channels);
 }
 
-// Writes zeros from `channels` on, as far as the tensor's own padding goes.
+// Writes zeros from `channels` on, as far as the tensor's own padding goes. All of a warp's lanes must call
+// it.
 template <class T, bool MayHaveLevels = false>
 __device__ __forceinline__ void store_vector(const StridedTensor& tensor, const Pixel& pixel,
-                                             int first_channel, int channels, Floats<T> values) {
+                                             int first_channel, int channels, Floats<T> values, bool is_due) {
   keep_lanes(values, channels - first_channel);
   if constexpr (MayHaveLevels) {
     if (tensor.levels.exist())
       return store_packed<std::uint8_t>(tensor, pixel, first_channel, channels,
-                                        quantized(values, tensor.levels));
+                                        quantized(values, tensor.levels), is_due);
   }
-  store_packed<Word<sizeof(T)>>(tensor, pixel, first_channel, channels, pack<T>(values));
+  store_packed<Word<sizeof(T)>>(tensor, pixel, first_channel, channels, pack<T>(values), is_due);
 }
 
 }  // namespace cnnbench::kernels::layers

@@ -7,6 +7,7 @@ namespace cnnbench::kernels::layers {
 // position, and the positions times their strides add up to a place in the input, in that same order.
 struct StridedAxes {
   static constexpr int most = 8;
+  static constexpr int nowhere = -(1 << 30) * 2;
 
   struct Axis {
     int extent;

@@ -60,7 +60,8 @@ __global__ void __launch_bounds__(block_threads)
   const unsigned area = extents.height * extents.width;
   unsigned place = blockIdx.x * block_threads + threadIdx.x;
   const auto first_channel = static_cast<int>(divisors.vectors.take_from(place) * lanes<T>);
-  if (place >= area) return;
+  const bool is_due = place < area;
+  place = min(place, area - 1);
   Pixel pixel{first_image + blockIdx.y, place};
   pixel.x = divisors.output_width.take_from(pixel.y);
 
@@ -70,6 +71,17 @@ __global__ void __launch_bounds__(block_threads)
         task, divisors, pixel.image, first_channel * area + place, [&](const Pixel& from, int channel) {
           add_to(sums, unpack<T>(load_vector<T>(task.input, from, channel, task.input_extents.channels)));
         });
+  } else if (task.channel_offsets != nullptr) {
+    const auto offsets = load_global<Array<int, lanes<T>>>(task.channel_offsets + first_channel);
+    for_each_source(task, divisors, pixel.image, place, [&](const Pixel& from, int channel) {
+      const T* origin = address_of<T>(task.input, from, channel);
+#pragma unroll
+      for (int i = 0; i < lanes<T>; ++i) {
+        const bool exists = offsets[i] != StridedAxes::nowhere;
+        const auto value = static_cast<float>(origin[exists ? offsets[i] : 0]);
+        sums.at[i] += exists ? value : 0;
+      }
+    });
   } else {
 #pragma unroll
     for (int i = 0; i < lanes<T>; ++i) {
@@ -80,7 +92,7 @@ __global__ void __launch_bounds__(block_threads)
                       });
     }
   }
-  store_vector<T>(task.output, pixel, first_channel, extents.channels, sums);
+  store_vector<T>(task.output, pixel, first_channel, extents.channels, sums, is_due);
 }
 
 }  // namespace
@@ -99,8 +111,8 @@ void strided_copy(const StridedCopy& task, cudaStream_t stream) {
   with_type(task.element, [&](auto type) {
     for (int first = 0; first < task.images; first += tallest_grid) {
       launch_early(strided_copy_kernel<decltype(type)>,
-                   dim3(blocks, std::min(task.images - first, tallest_grid)), block_threads, 0, stream, task,
-                   divisors, static_cast<unsigned>(first));
+                   dim3(blocks, std::min(task.images - first, tallest_grid)), block_threads,
+                   bytes_to_store(task.output), stream, task, divisors, static_cast<unsigned>(first));
     }
   });
 }

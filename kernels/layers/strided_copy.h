@@ -21,6 +21,9 @@ struct StridedCopy {
   Extents input_extents;
   StridedTensor output;
   Extents output_extents;
+  // If not null, `axes` are only those of the output's pixels. Each of its channels lies so far on in memory
+  // from what they lead to, or is `StridedAxes::nowhere` and so zero.
+  const int* channel_offsets;
 };
 
 void strided_copy(const StridedCopy& task, cudaStream_t stream);

@@ -125,10 +125,11 @@ struct StridedCopy {
   Id input;
   Id output;
   bool only_pads = false;  // a convolution's input, by that convolution's own padding
+  Id channel_offsets;      // these stand in for the axes of the output's channels
 
   [[nodiscard]] Operands operands() const {
     Operands all{tables, {output}};
-    all.inputs.push_back(input);
+    all.inputs.insert(all.inputs.end(), {channel_offsets, input});
     return all;
   }
 };

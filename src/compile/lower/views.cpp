@@ -48,6 +48,44 @@ bool moves_vectors(const std::vector<CopiedAxis>& axes, const Shape& input, cons
          });
 }
 
+// Takes the axes of the output's channels away, and returns how far on in memory they put each channel. That
+// takes no axes, and returns nothing, if the distances would differ between pixels.
+std::vector<int> take_channel_offsets(std::vector<CopiedAxis>& axes, const TensorType& input, int channels) {
+  constexpr int most_channels = 1 << 16;
+  const auto nests = [&](std::int64_t span) {
+    return std::ranges::all_of(std::array<std::int64_t, 2>{input.shape.width, input.shape.area()},
+                               [&](std::int64_t other) { return span % other == 0 || other % span == 0; });
+  };
+  const auto is_nested = [&](const CopiedAxis& axis) {
+    return nests(axis.stride) && nests(std::int64_t{axis.stride} * axis.source_extent);
+  };
+  if (channels > most_channels || !std::ranges::all_of(axes, is_nested)) return {};
+  std::vector<int> places{0};
+  auto axis = axes.begin();
+  for (; std::ssize(places) < channels; ++axis) {
+    if (std::ssize(places) * axis->extent > channels) return {};
+    std::vector<int> finer;
+    for (const int place : places) {
+      for (int index = 0; index < axis->extent; ++index) {
+        const std::vector<int> positions = axis->at(index);
+        if (positions.size() > 1) return {};
+        finer.push_back(place < 0 || positions.empty() ? -1 : place + positions.front() * axis->stride);
+      }
+    }
+    places = std::move(finer);
+  }
+  axes.erase(axes.begin(), axis);
+  const Shape& shape = input.shape;
+  places.resize(round_up(channels, input.lanes()), -1);
+  for (int& place : places) {
+    place = place < 0 ? kernels::layers::StridedAxes::nowhere
+                      : static_cast<int>(place / shape.area() * input.channel_stride +
+                                         place % shape.area() / shape.width * input.row_stride +
+                                         place % shape.width * input.pixel_stride);
+  }
+  return places;
+}
+
 std::vector<int> table_of(const std::vector<std::vector<int>>& positions) {
   std::vector<int> table{static_cast<int>(positions.size()) + 1};
   for (const std::vector<int>& some : positions)
@@ -56,12 +94,16 @@ std::vector<int> table_of(const std::vector<std::vector<int>>& positions) {
   return table;
 }
 
-TensorId copied(GraphBuilder& builder, TensorId input, const std::vector<CopiedAxis>& axes,
-                const Shape& output, bool only_pads = false) {
+TensorId copied(GraphBuilder& builder, TensorId input, std::vector<CopiedAxis> axes, const Shape& output,
+                bool only_pads = false) {
   input = builder.floats(input);
   const TensorType from = builder.graph().type(input);
   op::StridedCopy copy{.input = input, .output = builder.tensor(output), .only_pads = only_pads};
   copy.axes.move_vectors = moves_vectors(axes, from.shape, output, from.lanes());
+  if (!copy.axes.move_vectors) {
+    const std::vector<int> offsets = take_channel_offsets(axes, from, output.channels);
+    if (!offsets.empty()) copy.channel_offsets = builder.table(offsets);
+  }
   for (const CopiedAxis& axis : axes) {
     copy.axes.at[copy.axes.count++] = {axis.extent, axis.stride, axis.first, axis.step};
     copy.tables.push_back(axis.positions.empty() ? no_tensor : builder.table(table_of(axis.positions)));

@@ -59,7 +59,8 @@ void strided_copy(Match& match) {
                            read_strided(match, copy->input, from),
                            {from.channels, from.height, from.width},
                            write_strided(match, after.result()),
-                           {to.channels, to.height, to.width}};
+                           {to.channels, to.height, to.width},
+                           match.read<int>(copy->channel_offsets)};
   for (int axis = 0; axis < task.axes.count; ++axis)
     task.axes.at[axis].table = match.read<int>(copy->tables[axis]);
   match.offer([task](const Call& call) { layers::strided_copy(task, call.stream); });

@@ -96,8 +96,16 @@ void group_statistics(Match& match) {
 void softmax(Match& match) {
   const auto* found = match.take<op::Softmax>();
   if (found == nullptr) return;
-  const layers::Softmax task{batch_matrix(match, found->values), match.type(found->values).shape.channels,
-                             match.read(found->values), match.read(found->doutput),
+  const Run before = match.take_run_before(found->values);
+  const Pattern only_copies(match, before);
+  const TensorType& source = match.type(before.source);
+  match.require(found->doutput.exists() ? source.is_dense() : source.is_in_vectors());
+  const layers::Softmax task{batch_matrix(match, found->values),
+                             source.shape.channels,
+                             source.shape.height,
+                             source.shape.width,
+                             read_strided(match, before.source, source.shape),
+                             match.read(found->doutput),
                              match.write(found->result)};
   match.offer([task](const Call& call) { layers::softmax(task, call.stream); });
 }
