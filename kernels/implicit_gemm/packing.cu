@@ -1,5 +1,6 @@
 #include "kernels/implicit_gemm/implicit_gemm.h"
 #include "kernels/implicit_gemm/packing.cuh"
+#include "kernels/layers/levels.cuh"
 #include "kernels/tile/mma.cuh"
 
 namespace cnnbench::kernels::implicit_gemm {
@@ -20,9 +21,7 @@ __global__ void pack_weights_kernel(const Packing packing, const Held* weights,
                                                                    problem.rows.weight_taps * width)]
                                       : static_cast<Held>(0.0F);
       if constexpr (sizeof(T) == 1) {
-        // A filter of the padding has no scale.
-        values[i] =
-            static_cast<T>(held == 0 ? 0 : fminf(fmaxf(rintf(held / scales[weight.filter]), -128), 127));
+        values[i] = layers::weight_level(held, scales + weight.filter);
       } else {
         values[i] = held;
       }

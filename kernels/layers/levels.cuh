@@ -68,6 +68,11 @@ __device__ __forceinline__ uint2 quantized(const Floats<__half>& values, const L
   return levels.is_signed ? rounded_to_bytes<true>(steps) : rounded_to_bytes<false>(steps);
 }
 
+// Of a weight that is a multiple of its filter's scale. A filter of the padding is zeros, and has no scale.
+__device__ __forceinline__ std::int8_t weight_level(float weight, const float* scale) {
+  return static_cast<std::int8_t>(weight == 0 ? 0 : fminf(fmaxf(rintf(weight / *scale), -128), 127));
+}
+
 // To a tensor of either kind. The index counts vectors of T.
 template <class T>
 __device__ __forceinline__ void store(void* tensor, std::int64_t index, const Floats<T>& values,

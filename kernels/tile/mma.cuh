@@ -112,15 +112,16 @@ __device__ __forceinline__ int dp4a([[maybe_unused]] unsigned a, [[maybe_unused]
   return sum;
 }
 
-// Two slices of bytes: m16n8k32, which Turing does in four parts. A's are of type T, and B's are signed.
-template <class T>
+// Two slices of bytes: m16n8k32, which Turing does in four parts. A's are of type T. At most one side is
+// unsigned.
+template <class T, class OfB = std::int8_t>
 __device__ __forceinline__ void mma([[maybe_unused]] Array<int, 4>& sums, [[maybe_unused]] const uint4& a,
                                     [[maybe_unused]] unsigned first, [[maybe_unused]] unsigned second) {
 #if defined(CNNBENCH_EMULATOR)
   // A few dozen products of bytes add up exactly in fp32.
   Accumulators part{};
   const auto rows = bits_as<Array<T, 16>>(a);
-  const auto column = bits_as<Array<std::int8_t, 8>>(make_uint2(first, second));
+  const auto column = bits_as<Array<OfB, 8>>(make_uint2(first, second));
   for (int k = 0; k < 8; k += 2) {
     const int at = k + k / 4 * 4;
     emulator::multiply_on_warp(part.at, {1.0F * rows[at], 1.0F * rows[at + 1], 1.0F * rows[at + 4],
@@ -129,22 +130,24 @@ __device__ __forceinline__ void mma([[maybe_unused]] Array<int, 4>& sums, [[mayb
   for (int i = 0; i < 4; ++i) sums[i] += static_cast<int>(part[i]);
 #elif defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 750
 #if __CUDA_ARCH__ >= 800
-#define CNNBENCH_MMA(type)                                            \
-  asm("mma.sync.aligned.m16n8k32.row.col.s32." type                   \
-      ".s8.s32 {%0,%1,%2,%3}, {%4,%5,%6,%7}, {%8,%9}, {%0,%1,%2,%3};" \
-      : "+r"(sums[0]), "+r"(sums[1]), "+r"(sums[2]), "+r"(sums[3])    \
+#define CNNBENCH_MMA(type)                                         \
+  asm("mma.sync.aligned.m16n8k32.row.col.s32." type                \
+      ".s32 {%0,%1,%2,%3}, {%4,%5,%6,%7}, {%8,%9}, {%0,%1,%2,%3};" \
+      : "+r"(sums[0]), "+r"(sums[1]), "+r"(sums[2]), "+r"(sums[3]) \
       : "r"(a.x), "r"(a.y), "r"(a.z), "r"(a.w), "r"(first), "r"(second))
 #else
-#define CNNBENCH_MMA(type)                                                                 \
-  for (int part = 0; part < 4; ++part)                                                     \
-  asm("mma.sync.aligned.m8n8k16.row.col.s32." type ".s8.s32 {%0,%1}, {%2}, {%3}, {%0,%1};" \
-      : "+r"(sums[part % 2 * 2]), "+r"(sums[part % 2 * 2 + 1])                             \
+#define CNNBENCH_MMA(type)                                                              \
+  for (int part = 0; part < 4; ++part)                                                  \
+  asm("mma.sync.aligned.m8n8k16.row.col.s32." type ".s32 {%0,%1}, {%2}, {%3}, {%0,%1};" \
+      : "+r"(sums[part % 2 * 2]), "+r"(sums[part % 2 * 2 + 1])                          \
       : "r"(bits_as<Array<unsigned, 4>>(a)[part]), "r"(part < 2 ? first : second))
 #endif
-  if constexpr (std::is_signed_v<T>) {
-    CNNBENCH_MMA("s8");
+  if constexpr (std::is_unsigned_v<T>) {
+    CNNBENCH_MMA("u8.s8");
+  } else if constexpr (std::is_unsigned_v<OfB>) {
+    CNNBENCH_MMA("s8.u8");
   } else {
-    CNNBENCH_MMA("u8");
+    CNNBENCH_MMA("s8.s8");
   }
 #undef CNNBENCH_MMA
 #endif

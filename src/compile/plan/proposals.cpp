@@ -116,7 +116,12 @@ Operations shortcut_of(const StepGraph& graph, const Run& run) {
 void extend_block(const StepGraph& graph, const Operations& so_far, TensorId result, int layers_left,
                   Options& blocks) {
   for (const int reader : graph[result].readers) {
-    if (graph.as<op::MaxPool>(reader) != nullptr) blocks.push_back(joined(so_far, {reader}));
+    if (const auto* pool = graph.as<op::MaxPool>(reader)) {
+      const Run after = run_after(graph, pool->output,
+                                  [&](const Link& link) { return graph[link.from].readers.size() == 1; });
+      blocks.push_back(joined(so_far, {reader}));
+      if (!after.links.empty()) blocks.push_back(joined(blocks.back(), operations_of(after.links)));
+    }
     const auto* next = graph.as<op::Convolve>(reader);
     if (next == nullptr) continue;
     const Run epilogue = longest_epilogue(graph, reader, false);
@@ -165,13 +170,18 @@ Proposals block_proposals_for(const Cover& cover, int convolution) {
   const Run epilogue = longest_epilogue(graph, convolution, false);
   const Operations first = operations_of(epilogue.links);
   Options starts{first};
-  const int producer = graph[graph.as<op::Convolve>(convolution)->source()].producer;
-  const bool is_pooled = graph.as<op::ImageSums>(producer) != nullptr;
-  if (is_pooled || graph.as<op::LoadImages>(producer) != nullptr) starts.push_back(joined(first, {producer}));
+  Options blocks;
+  // A block may start with the pool that makes its input, or with the data set, which it may quantise.
+  const Run before = run_before(graph, graph.as<op::Convolve>(convolution)->source(), [&](int step) {
+    return graph.as<op::Step>(step)->function == ops::Function::quantize;
+  });
+  if (graph.producer<op::LoadImages>(before.source) != nullptr ||
+      (graph.producer<op::ImageSums>(before.source) != nullptr && before.links.empty())) {
+    starts.push_back(joined(joined(first, operations_of(before.links)), {graph[before.source].producer}));
+    blocks.push_back(starts.back());
+  }
   if (const Operations shortcut = shortcut_of(graph, epilogue); !shortcut.empty())
     starts.push_back(joined(first, shortcut));
-  Options blocks;
-  if (is_pooled) blocks.push_back(joined(first, {producer}));
   for (const Operations& start : starts) extend_block(graph, start, epilogue.result(), 2, blocks);
   Proposals proposals;
   // The first layer's kernel may have taken a prologue, which a block has no use for.

@@ -170,17 +170,8 @@ void stem(Match& match, const NativeTarget& target) {
   const compile::NetworkLayout& layout = match.graph().layout;
   const op::Convolve& convolve = *match.take<op::Convolve>();
   if (match.take_producer<op::LoadImages>(convolve.input) == nullptr || !layout.infers()) return;
-  // The kernel wants the convolution as it is defined, whatever layout the library has it in.
-  const ValueId node = match.graph().operations[match.graph()[convolve.output].producer].node;
   const Shape& image = layout.network().image;
-  const Convolution shape{Pass::forward,
-                          convolve.shape.precision,
-                          convolve.shape.images,
-                          image.height,
-                          image.width,
-                          layout.padded(image.channels),
-                          layout.weight_shape(node).filters,
-                          layout.filtering(node).window};
+  const Convolution shape = as_defined(match.graph(), convolve);
   const Layer first = take_epilogue(match, convolve, convolve.held_weights);
   conv::Stem task{.geometry = geometry_of(match, shape), .first = first.stage};
   if (const kernels::Step* step = match.binding().step) {
@@ -193,8 +184,7 @@ void stem(Match& match, const NativeTarget& target) {
   for (const WindowAxis& axis : {shape.window.rows, shape.window.columns})
     match.require(axis.stride == 2 && axis.dilation == 1 &&
                   conv::stem_cells(axis.size, axis.pad_before) <= cells);
-  match.require(image.channels == conv::stem_channels && image.width % 2 == 0 &&
-                layout.filtering(node).groups == 1);
+  match.require(image.channels == conv::stem_channels && image.width % 2 == 0 && shape.groups == 1);
   task.output_height = match.type(result).shape.height;
   task.output_width = match.type(result).shape.width;
   task.output_channels = match.type(result).padded_channels;

@@ -33,4 +33,13 @@ TensorId take_fused_epilogue(Match& match, TensorId result, int filters, kernels
   return after.result();
 }
 
+const float* take_bias(kernels::FusedSteps& steps) {
+  if (steps.count == 0 || steps.at[0].kind != kernels::StepKind::affine ||
+      steps.at[0].affine.scale != nullptr)
+    return nullptr;
+  const float* bias = steps.at[0].affine.shift;
+  std::copy(steps.at + 1, steps.at + steps.count--, steps.at);
+  return bias;
+}
+
 }  // namespace cnnbench::providers::native

@@ -161,15 +161,6 @@ void overwrite_residual(Match& match, TensorId convolved, TensorId result) {
   }
 }
 
-void take_bias(gemm::Task& task) {
-  kernels::FusedSteps& steps = task.epilogue;
-  if (steps.count == 0 || steps.at[0].kind != kernels::StepKind::affine ||
-      steps.at[0].affine.scale != nullptr)
-    return;
-  task.bias = steps.at[0].affine.shift;
-  std::copy(steps.at + 1, steps.at + steps.count--, steps.at);
-}
-
 std::string describe(const gemm::Problem& problem, const gemm::Tiling& tiling) {
   const gemm::WeightLayout layout(problem, tiling);
   std::string text = fmt::format(
@@ -209,7 +200,7 @@ struct Convolving {
     const TensorId result =
         take_fused_epilogue(match, convolve.result(), problem.filters, task.epilogue,
                             is_int8 ? kernels::Repertoire::int8 : kernels::Repertoire::epilogue);
-    take_bias(task);
+    task.bias = take_bias(task.epilogue);
     finish_sums = take_sums(match, result, task);
     task.has_constant_weights = graph.layout.infers() && !graph[convolve.result()].constant;
     weights = match.read(convolve.weights);

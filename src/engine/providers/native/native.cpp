@@ -39,6 +39,21 @@ bool is_depthwise(const Convolution& shape) {
          (((size == 3 || size == 5) && stride <= 2) || (size == 7 && stride == 1));
 }
 
+Convolution as_defined(const compile::StepGraph& graph, const op::Convolve& first) {
+  const compile::NetworkLayout& layout = graph.layout;
+  const ValueId node = graph.operations[graph[first.output].producer].node;
+  const Shape& image = layout.network().image;
+  return {Pass::forward,
+          first.shape.precision,
+          first.shape.images,
+          image.height,
+          image.width,
+          layout.padded(image.channels),
+          layout.weight_shape(node).filters,
+          layout.filtering(node).window,
+          layout.filtering(node).groups};
+}
+
 conv::Geometry geometry_of(const Match& match, const Convolution& shape) {
   const auto axis = [](const WindowAxis& of, int extent) {
     return conv::Axis{extent, of.positions(extent), of.size, of.stride, of.pad_before, of.dilation};

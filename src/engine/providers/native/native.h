@@ -27,6 +27,7 @@ std::vector<NativeKernel> depthwise_kernels(const NativeTarget& target);
 std::vector<NativeKernel> toeplitz_kernels(const NativeTarget& target);
 std::vector<NativeKernel> gemm_kernels(const NativeTarget& target);
 std::vector<NativeKernel> block_kernels(const NativeTarget& target);
+std::vector<NativeKernel> first_layer_kernels(const NativeTarget& target);
 std::vector<NativeKernel> pooled_kernels(const NativeTarget& target);
 
 inline constexpr int warp_threads = 32;
@@ -59,7 +60,12 @@ void fill_fused(Match& match, kernels::FusedSteps& list, const Run& run, int cha
 // result.
 TensorId take_fused_epilogue(Match& match, TensorId result, int filters, kernels::FusedSteps& list,
                              kernels::Repertoire kinds = kernels::Repertoire::common);
+// Removes a first step that only adds a value to each channel, and returns those values. Null if there is
+// none.
+const float* take_bias(kernels::FusedSteps& steps);
 
+// The convolution of the images, without any space to depth. It goes with its held weights.
+Convolution as_defined(const compile::StepGraph& graph, const op::Convolve& first);
 kernels::implicit_gemm::Problem problem_of(const Convolution& shape);
 conv::Geometry geometry_of(const Match& match, const Convolution& shape);
 // The kernels count vectors in 32 bits.
