@@ -54,7 +54,7 @@ struct Arguments : Common {
     int y : 24;
     int x : 8;
   };
-  CellValue cell_values[ImageSource::most_cell_vectors * 8];
+  CellValue cell_values[ImageSource::most_cell_vectors * 4];
 
   // For each two of a stage's vectors of K, how many vectors on from a pixel's own place each lies in the
   // patch.

@@ -10,7 +10,7 @@
 
 namespace cnnbench::kernels::implicit_gemm {
 
-// A first layer may read the data set's fp32 images, as if `layers::load_images` had laid them out.
+// In 32 bits a first layer may read the data set's images, as if `layers::load_images` had laid them out.
 struct ImageSource {
   static constexpr int most_cell_vectors = 8;
 

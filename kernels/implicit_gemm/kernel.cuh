@@ -137,7 +137,7 @@ class Block {
     if constexpr (sizeof(T) > 1) {
       if (arguments_.task.prologue.count > 0)
         PatchLoader<T>(arguments_, cursor.tile, stages_.first + cursor.stage, patch_of(cursor))
-            .template apply_prologue<(sizeof(T) == 4 || Loop::tile.accumulators() <= 32 ? 4 : 2)>();
+            .template apply_prologue<(sizeof(T) == 4 ? 4 : 2)>();
     }
     __syncthreads();
   }

@@ -62,8 +62,10 @@ class PatchLoader {
   template <int ImagePixels>
   __device__ __forceinline__ void start_copies() const {
     const Task& task = arguments_.task;
-    if constexpr (sizeof(T) > 1) {
+    if constexpr (sizeof(T) == 4) {
       if (task.images.pixels != nullptr) return convert_images<ImagePixels>();
+    }
+    if constexpr (sizeof(T) > 1) {
       if (task.second.data != nullptr)
         copy(task.second.data, task.second.pixel_stride, arguments_.layout.tensor_bytes);
     }

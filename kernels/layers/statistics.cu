@@ -55,8 +55,9 @@ __device__ __forceinline__ void guard_against_cancellation(const BatchStatistics
   float2 of_channel[finished_channels] = {};
 #pragma unroll 16
   for (int row = static_cast<int>(threadIdx.x); row < task.matrix.rows; row += block_threads) {
-    const auto values = bits_as<Row>(
-        *reinterpret_cast<const Word<sizeof(Row)>*>(columns + std::int64_t{row} * task.matrix.channels));
+    const auto word =
+        *reinterpret_cast<const Word<sizeof(Row)>*>(columns + std::int64_t{row} * task.matrix.channels);
+    const auto values = bits_as<Row>(word);
 #pragma unroll
     for (int i = 0; i < finished_channels; ++i) {
       const float distance = static_cast<float>(values[i]) - means[i].x;

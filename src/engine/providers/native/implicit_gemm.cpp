@@ -68,7 +68,7 @@ Loading take_input(Match& match, const op::Convolve& convolve, Convolution& shap
     if (step != nullptr)
       task.images = {step->data.pixels, step->cursor, graph.layout.network().image.channels,
                      graph[convolve.source()].layout()};
-    match.require(has_channels(match, convolve.source(), shape.channels) &&
+    match.require(!has_16_bits(shape) && has_channels(match, convolve.source(), shape.channels) &&
                   shape.channels <=
                       gemm::ImageSource::most_cell_vectors * layers::vector_lanes(shape.element()));
     return Loading::from_images;
