@@ -193,7 +193,7 @@ class Tile {
         const SharedAddress own = shared(layout_.results + vector * layers::vector_bytes);
         const SharedAddress taps[] = {own + across * pitch, own + min(across + 1, right - 1) * pitch,
                                       own + min(across + 2, right - 1) * pitch};
-#pragma unroll 1
+#pragma unroll 3
         for (int down = top; down < bottom; ++down) {
 #pragma unroll
           for (const SharedAddress& tap : taps)

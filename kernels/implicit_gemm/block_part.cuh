@@ -67,6 +67,16 @@ inline dim3 grid_of(const Task& task, const WeightLayout& layout, int tiles) {
               divide_up(layout.stages, layout.split_stages));
 }
 
+// Calls `use` with `trains` as a constant. Inference has kernels of its own, since the steps of training
+// double a kernel's code and take registers.
+template <class T, class Use>
+void with_task(bool trains, const Use& use) {
+  if constexpr (sizeof(T) > 1) {
+    if (trains) return use(std::true_type{});
+  }
+  use(std::false_type{});
+}
+
 // Calls `use(fragments, products)`, as integral constants, for the one of `Tiles` that is `wanted`.
 template <const auto& Tiles, std::size_t Index = 0, class Use>
 void with_warp_tile(const WarpTile& wanted, const Use& use) {

@@ -54,7 +54,7 @@ struct Position {
 };
 
 // `RowLanes` has the bits of a lane's number that choose its rows.
-template <class Input, int Fragments, int Products, unsigned RowLanes = 0b11100>
+template <class Input, int Fragments, int Products, bool Trains, unsigned RowLanes = 0b11100>
 class Epilogue {
   static constexpr bool is_int8 = sizeof(Input) == 1;
   using T = std::conditional_t<is_int8, __half, Input>;
@@ -157,7 +157,7 @@ class Epilogue {
         for_each_pixel([&](unsigned pixel) { return operand.at(pixel, vector); });
       }
     }
-    if (arguments_.mask != nullptr)
+    if (Trains && arguments_.mask != nullptr)
       for_each_pixel(
           [&](unsigned pixel) { return arguments_.mask + (pixel * arguments_.result.vectors + vector); });
   }
@@ -220,11 +220,11 @@ class Epilogue {
       // The compiler would work out what every kind of step needs before the first, and spill for it.
       const unsigned in_warp = not_hoisted(trades ? column_lane_ / 2 : run * column_lane_);
       Places places(arguments_.result, first_filter_ / lanes + in_warp, end_vector_);
-      places.sums = channel_sums.of_warp(8 * Products) + in_warp * lanes * 8;
+      if constexpr (Trains) places.sums = channel_sums.of_warp(8 * Products) + in_warp * lanes * 8;
 #pragma unroll
       for (int row = 0; row < rows; ++row) places.pixels[row] = not_hoisted(pixels_[row]);
-      apply_step<is_int8 ? Repertoire::int8 : Repertoire::epilogue>(arguments_.task.epilogue.at[index],
-                                                                    values, places);
+      apply_step<is_int8 ? Repertoire::int8 : (Trains ? Repertoire::epilogue : Repertoire::common)>(
+          arguments_.task.epilogue.at[index], values, places);
     }
   }
 

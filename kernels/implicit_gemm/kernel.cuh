@@ -8,7 +8,7 @@
 
 namespace cnnbench::kernels::implicit_gemm {
 
-template <class Loop>
+template <class Loop, bool Trains>
 class Block {
   using T = typename Loop::Type;
 
@@ -25,7 +25,7 @@ class Block {
     Cursor in_use = arriving;
     stages_.prefetch_weights(layout_);
     const ChannelSums channel_sums{arguments_, SharedAddress::of_vector(0) + layout_.sums};
-    channel_sums.start(8 * Loop::tile.products);
+    if constexpr (Trains) channel_sums.start(8 * Loop::tile.products);
     wait_for_earlier_kernels();
     // The first rounds only fill the pipeline.
     int rounds_to_fill = tiling.pipeline - 1;
@@ -59,17 +59,17 @@ class Block {
       if (in_use.tile >= layout_.tiles) let_next_kernel_start();
       if (gridDim.z > 1 &&
           !add_splits(sums, arguments_, tile, blockDim.x, SharedAddress::of_vector(0) + layout_.flag)) {
-        if (arguments_.task.problem.has_sums) return;
+        if (Trains && arguments_.task.problem.has_sums) return;
         continue;
       }
       locate(epilogue, tile, first_row);
       epilogue.finish(sums, epilogue, channel_sums);
     }
-    channel_sums.finish(8 * Loop::tile.products, 1, blockDim.x);
+    if constexpr (Trains) channel_sums.finish(8 * Loop::tile.products, 1, blockDim.x);
   }
 
  private:
-  using ItsEpilogue = Epilogue<T, Loop::tile.fragments, Loop::tile.products, Loop::row_lanes>;
+  using ItsEpilogue = Epilogue<T, Loop::tile.fragments, Loop::tile.products, Trains, Loop::row_lanes>;
 
   __device__ __forceinline__ void locate(ItsEpilogue& epilogue, int tile, unsigned first_row) const {
     const TileOrigin origin(arguments_, static_cast<int>(not_hoisted(tile)));
@@ -137,7 +137,8 @@ class Block {
     if constexpr (sizeof(T) > 1) {
       if (arguments_.task.prologue.count > 0)
         PatchLoader<T>(arguments_, cursor.tile, stages_.first + cursor.stage, patch_of(cursor))
-            .template apply_prologue<(sizeof(T) == 4 ? 4 : 2)>();
+            .template apply_prologue<(Trains ? Repertoire::prologue : Repertoire::common),
+                                     (sizeof(T) == 4 ? 4 : 2)>();
     }
     __syncthreads();
   }
@@ -163,10 +164,10 @@ class Block {
   BlockStages stages_;
 };
 
-template <class Loop>
+template <class Loop, bool Trains>
 __global__ void __launch_bounds__(Loop::tile.budgeted_threads(target_architecture), 1)
     implicit_gemm_kernel(const CNNBENCH_GRID_CONSTANT Arguments arguments) {
-  if constexpr (target_architecture >= Loop::oldest_architecture) Block<Loop>(arguments).run();
+  if constexpr (target_architecture >= Loop::oldest_architecture) Block<Loop, Trains>(arguments).run();
 }
 
 // Launches the kernel of the tiling's warp tile, which is one of `Tiles`.
@@ -174,9 +175,12 @@ template <template <int, int> class Loop, const auto& Tiles>
 void launch_one_of(const Arguments& arguments, cudaStream_t stream) {
   const Task& task = arguments.task;
   with_warp_tile<Tiles>(task.tiling.warp, [&](auto fragments, auto products) {
-    launch_early(implicit_gemm_kernel<Loop<fragments(), products()>>,
-                 grid_of(task, arguments.layout, arguments.layout.tiles), task.tiling.threads(),
-                 task.shared_bytes, stream, arguments);
+    using ItsLoop = Loop<fragments(), products()>;
+    with_task<typename ItsLoop::Type>(arguments.trains, [&](auto trains) {
+      launch_early(implicit_gemm_kernel<ItsLoop, trains()>,
+                   grid_of(task, arguments.layout, arguments.layout.tiles), task.tiling.threads(),
+                   task.shared_bytes, stream, arguments);
+    });
   });
 }
 

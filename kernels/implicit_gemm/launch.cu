@@ -19,7 +19,8 @@ Common::Common(const Task& its_task, const WeightLayout& layout, int its_tiles_a
       column_phases(its_task.problem.columns.phases),
       row_warps(its_task.tiling.row_warps),
       tiles_across(its_tiles_across),
-      task(its_task) {
+      task(its_task),
+      trains(!task.epilogue.are_in(Repertoire::common) || !task.prologue.are_in(Repertoire::common)) {
   for (const ElementwiseStep& step : task.epilogue) {
     if (step.kind == StepKind::mask) mask = step.mask;
     const bool is_read = step.kind != StepKind::store && step.operand.data != nullptr && step.sampling == 1;
@@ -47,6 +48,7 @@ TmaArguments::TmaArguments(const Task& its_task, const TmaLayout& its_layout)
       patch_height(layout.rows.extent),
       corners{},
       offsets{} {
+  trains |= task.prologue.count > 0 && !(has_light_prologue && task.problem.element != Element::f32);
   const Axis& rows = task.problem.rows;
   const Axis& columns = task.problem.columns;
   const int vectors = task.tiling.stage_vectors;

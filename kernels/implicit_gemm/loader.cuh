@@ -73,7 +73,7 @@ class PatchLoader {
   }
 
   // Each thread changes what it copied itself, so it needs no barrier first.
-  template <int Rows>
+  template <Repertoire Kinds, int Rows>
   __device__ __forceinline__ void apply_prologue() const {
     if (!has_channels_) return;
     const bool stores = BlockPart(arguments_).stores_input() &&
@@ -95,7 +95,7 @@ class PatchLoader {
         places.in_patch[row] = source.place;
         values.at[row][0] = layers::unpack<T>(source.place.load());
       }
-      apply_steps<Repertoire::prologue>(arguments_.task.prologue, values, places);
+      apply_steps<Kinds>(arguments_.task.prologue, values, places);
       places.zero_the_padding(values);
 #pragma unroll
       for (int row = 0; row < Rows; ++row) {

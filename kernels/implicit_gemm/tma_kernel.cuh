@@ -27,9 +27,10 @@ struct FilterTable {
   }
 };
 
-template <class T, int Fragments, int Products>
+template <class T, int Fragments, int Products, bool Trains>
 class TmaBlock {
   static constexpr WarpTile warp_tile{MainLoop::wgmma, Fragments, Products};
+  using ItsEpilogue = Epilogue<T, Fragments, Products, Trains>;
 
  public:
   __device__ __forceinline__ explicit TmaBlock(const TmaArguments& arguments)
@@ -160,7 +161,7 @@ class TmaBlock {
   __device__ __forceinline__ void fill_tables() const {
     const unsigned threads = multiplying_threads();
     if (4 * threadIdx.x < layout_.tile_filters) {
-      const Epilogue<T, Fragments, Products> filters(arguments_, 0, 0);
+      const ItsEpilogue filters(arguments_, 0, 0);
       *(bias_table() + 16 * threadIdx.x) = filters.bias_at(4 * threadIdx.x);
       if (sizeof(T) == 1)
         *(bias_table() + (4 * layout_.tile_filters + 16 * threadIdx.x)) = filters.scales_at(4 * threadIdx.x);
@@ -169,8 +170,7 @@ class TmaBlock {
     named_barrier(1 + tiling_.teams, threads);
   }
 
-  __device__ __forceinline__ void locate(Epilogue<T, Fragments, Products>& epilogue, unsigned tile,
-                                         unsigned first_row) const {
+  __device__ __forceinline__ void locate(ItsEpilogue& epilogue, unsigned tile, unsigned first_row) const {
     const Position origin = origin_of(tile);
     const unsigned own_row = not_hoisted(first_row + lane_group());
     epilogue.locate(
@@ -198,14 +198,14 @@ class TmaBlock {
                                     layout_.tile_filters * layers::vector_bytes);
     stages_.prefetch_weights(layout_);
     const ChannelSums channel_sums{arguments_, memory_ + layout_.sums};
-    channel_sums.start(8 * Products);
+    if constexpr (Trains) channel_sums.start(8 * Products);
     fill_tables();
     Turn turn;
     unsigned place = team * stages_.count;  // of its next stage, among the block's
 #pragma unroll 1
     for (unsigned tile = blockIdx.y + team * gridDim.y; tile < layout_.tiles;
          tile += tiling_.teams * gridDim.y) {
-      Epilogue<T, Fragments, Products> epilogue(arguments_, column_warp, not_hoisted(group_member()));
+      ItsEpilogue epilogue(arguments_, column_warp, not_hoisted(group_member()));
       AccumulatorsOf<T> sums[Fragments][Products];
       const FilterTable table{bias_table() + 4 * column_warp * 8 * Products, arguments_.tile_filters};
       epilogue.start(sums, table);
@@ -226,7 +226,8 @@ class TmaBlock {
         if (awaits_weights) kept(stage).wait(0);
         filled(team, turn).wait(turn.parity);
         with_prologue([&](const auto& prologue) {
-          prologue.apply(patch(slot.index), stage, origin_of(not_hoisted(tile)), thread(), team_threads);
+          prologue.template apply<Trains>(patch(slot.index), stage, origin_of(not_hoisted(tile)), thread(),
+                                          team_threads);
           fence_proxy_async();
           named_barrier(1 + team, team_threads);
         });
@@ -249,12 +250,12 @@ class TmaBlock {
       // A split has one team, and the flag follows the barriers.
       if (gridDim.z > 1 &&
           !add_splits(sums, arguments_, tile, team_threads, barrier(layout_.barrier_count(tiling_)).place)) {
-        if (arguments_.task.problem.has_sums) return;
+        if (Trains && arguments_.task.problem.has_sums) return;
         continue;
       }
       epilogue.finish(sums, table, channel_sums);
     }
-    channel_sums.finish(8 * Products, 1 + tiling_.teams, multiplying_threads());
+    if constexpr (Trains) channel_sums.finish(8 * Products, 1 + tiling_.teams, multiplying_threads());
   }
 
   template <class Input>
@@ -290,11 +291,11 @@ class TmaBlock {
   SharedAddress memory_;
 };
 
-template <class T, int Fragments, int Products>
+template <class T, int Fragments, int Products, bool Trains>
 __global__ void __launch_bounds__(WarpTile{MainLoop::wgmma, Fragments, Products}.budgeted_threads(hopper), 1)
     tma_kernel(const CNNBENCH_GRID_CONSTANT InputMaps maps,
                const CNNBENCH_GRID_CONSTANT TmaArguments arguments) {
-  if constexpr (is_built_for_wgmma) TmaBlock<T, Fragments, Products>(arguments).run(maps);
+  if constexpr (is_built_for_wgmma) TmaBlock<T, Fragments, Products, Trains>(arguments).run(maps);
 }
 
 template <class T, const auto& Tiles>
@@ -314,8 +315,12 @@ void launch_wgmma(const TmaArguments& arguments, cudaStream_t stream) {
   InputMaps maps{map_of(task.input, task.input_pitch)};
   if (task.second.data != nullptr) maps.second = map_of(task.second.data, task.second.pixel_stride);
   with_warp_tile<Tiles>(task.tiling.warp, [&](auto fragments, auto products) {
-    launch_early(tma_kernel<T, fragments(), products()>, grid_of(task, layout, layout.tiles),
-                 task.tiling.threads(), task.shared_bytes, stream, maps, arguments);
+    constexpr WarpTile tile{MainLoop::wgmma, fragments(), products()};
+    with_task<T>(arguments.trains, [&](auto trains) {
+      launch_early(tma_kernel<T, tile.fragments, tile.products, trains()>,
+                   grid_of(task, layout, layout.tiles), task.tiling.threads(), task.shared_bytes, stream,
+                   maps, arguments);
+    });
   });
 }
 

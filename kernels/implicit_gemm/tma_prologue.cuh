@@ -50,14 +50,15 @@ struct TmaPrologue {
                          .at(pixel, min(first_vector + vector, last_vector())));
   }
 
+  template <bool Trains>
   __device__ __forceinline__ void apply(SharedAddress patch, unsigned stage, const Position& origin,
                                         unsigned thread, unsigned threads) const {
 #pragma unroll 1
     for (unsigned plane = 0; plane < arguments.planes;
          ++plane, patch = patch + arguments.layout.plane_bytes) {
-      if (sizeof(T) == 2 && arguments.has_light_prologue) {
+      if (sizeof(T) == 2 && (!Trains || arguments.has_light_prologue)) {
         apply_to_plane<4, true>(patch, stage, arguments.corners[plane], origin, thread, threads);
-      } else {
+      } else if constexpr (Trains) {
         apply_to_plane<2, false>(patch, stage, arguments.corners[plane], origin, thread, threads);
       }
     }

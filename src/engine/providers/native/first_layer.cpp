@@ -21,6 +21,23 @@ bool keeps_order(const ElementwiseStep& step) {
          (has_mask(step.function) || step.function == Function::quantize);
 }
 
+// A last store of bytes rounds to its levels, and if those are unsigned it is a ReLU too.
+void leave_rounding_to_the_store(std::vector<ElementwiseStep>& steps) {
+  if (steps.empty() || !steps.back().operand.levels.exist()) return;
+  const layers::Levels levels = steps.back().operand.levels;
+  const auto erase_if_before_it = [&](Function function) {
+    if (steps.size() < 2) return;
+    const ElementwiseStep& step = steps.end()[-2];
+    const bool has_other_levels = function == Function::quantize &&
+                                  (step.alpha != levels.scale ||
+                                   step.beta != (levels.is_signed ? ops::Quantize::signed_zero_point : 0));
+    if (step.kind == StepKind::activation && step.function == function && !has_other_levels)
+      steps.erase(steps.end() - 2);
+  };
+  erase_if_before_it(Function::quantize);
+  if (!levels.is_signed) erase_if_before_it(Function::relu);
+}
+
 TensorId take_pool(Match& match, const op::MaxPool& pool, FirstLayer& task, kernels::Repertoire kinds) {
   const auto axis = [&](const WindowAxis& of) {
     match.require(of.dilation == 1);
@@ -34,6 +51,7 @@ TensorId take_pool(Match& match, const op::MaxPool& pool, FirstLayer& task, kern
   std::vector<ElementwiseStep> steps(later.begin(), later.end());
   for (int& count = task.epilogue.count; count > 0 && keeps_order(task.epilogue.at[count - 1]); --count)
     steps.insert(steps.begin(), task.epilogue.at[count - 1]);
+  leave_rounding_to_the_store(steps);
   fill(match, task.after_pool, steps);
   match.require(std::ranges::none_of(task.epilogue, [](const auto& step) { return step.operand.data; }));
   return result;
