@@ -9,16 +9,15 @@ __global__ void __launch_bounds__(block_threads) channel_pool_kernel(ChannelPool
   const RowTeam<T> team(task.matrix, team_threads);
   float sum = 0;
   float largest = -INFINITY;
-  team.for_each_vector([&](std::int64_t index) { return load(task.input, index); },
-                       [&](int column, const uint4& vector) {
-                         const Floats<T> values = unpack<T>(vector);
+  auto for_each_vector = team.vectors([&](std::int64_t index) { return load(task.input, index); });
+  for_each_vector([&](int column, const uint4& vector) {
+    const Floats<T> values = unpack<T>(vector);
 #pragma unroll
-                         for (int i = 0; i < lanes<T>; ++i) {
-                           sum += values.at[i];
-                           if (column * lanes<T> + i < task.used_channels)
-                             largest = fmaxf(largest, values.at[i]);
-                         }
-                       });
+    for (int i = 0; i < lanes<T>; ++i) {
+      sum += values.at[i];
+      if (column * lanes<T> + i < task.used_channels) largest = fmaxf(largest, values.at[i]);
+    }
+  });
   const Floats<T> result{{task.largest ? team.largest(largest) : team.sum(sum) / task.used_channels}};
   if (team.has_row && team.member == 0) store<T>(task.output, team.row, result);
 }

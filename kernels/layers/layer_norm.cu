@@ -17,19 +17,19 @@ __device__ __forceinline__ Floats<T> normalized(const uint4& input, const Floats
   return values;
 }
 
-// The second visit to a row finds it in the cache.
 template <class T>
 __global__ void __launch_bounds__(block_threads, 4) layer_norm_kernel(LayerNorm task, int team_threads) {
   follow_earlier_kernels();
   const LayerNormInput& of = task.of;
   const RowTeam<T> team(of.matrix, team_threads);
   const auto fetch = [&](std::int64_t index) { return load(of.input, index); };
+  auto for_each_vector = team.vectors(fetch);
   // Sums of distances from the first channel do not cancel where the mean is far larger than the deviation.
   const float origin = !task.centres ? 0.0F
                                      : unpack<T>(fetch(team.index(0))).at[0] +
                                            (of.input_bias != nullptr ? *of.input_bias : 0.0F);
   float2 sums = make_float2(0, 0);
-  team.for_each_vector(fetch, [&](int column, const uint4& input) {
+  for_each_vector([&](int column, const uint4& input) {
     Floats<T> distances = normalized(input, load_floats<T>(of.input_bias, column), make_float2(origin, 1));
     keep_lanes(distances, of.used_channels - column * lanes<T>);
 #pragma unroll
@@ -44,7 +44,7 @@ __global__ void __launch_bounds__(block_threads, 4) layer_norm_kernel(LayerNorm 
   const float2 moments = make_float2(origin + means.x, 1.0F / sqrtf(variance + task.epsilon));
   if (!team.has_row) return;
   if (team.member == 0) reinterpret_cast<float2*>(task.moments)[team.row] = moments;
-  team.for_each_vector(fetch, [&](int column, const uint4& input) {
+  for_each_vector([&](int column, const uint4& input) {
     const AffineLanes<T> affine({of.weight, task.bias, false}, column);
     store<T>(task.output, team.row, column,
              affine(normalized(input, load_floats<T>(of.input_bias, column), moments)));
@@ -60,20 +60,19 @@ __global__ void __launch_bounds__(block_threads, 3)
   const RowTeam<T> team(of.matrix, team_threads);
   const float2 moments = reinterpret_cast<const float2*>(task.moments)[team.row];
   float2 sums = make_float2(0, 0);
-  team.for_each_vector(
-      [&](std::int64_t index) {
-        return VectorPair{load(of.input, index), load(task.doutput, index)};
-      },
-      [&](int column, const VectorPair& fetched) {
-        const Floats<T> x = normalized(fetched.values, load_floats<T>(of.input_bias, column), moments);
-        Floats<T> g = unpack<T>(fetched.doutput);
-        multiply_by(g, load_floats<T>(of.weight, column));
+  auto for_each_vector = team.vectors([&](std::int64_t index) {
+    return VectorPair{load(of.input, index), load(task.doutput, index)};
+  });
+  for_each_vector([&](int column, const VectorPair& fetched) {
+    const Floats<T> x = normalized(fetched.values, load_floats<T>(of.input_bias, column), moments);
+    Floats<T> g = unpack<T>(fetched.doutput);
+    multiply_by(g, load_floats<T>(of.weight, column));
 #pragma unroll
-        for (int i = 0; i < lanes<T>; ++i) {
-          sums.x += g.at[i];
-          sums.y = fmaf(g.at[i], x.at[i], sums.y);
-        }
-      });
+    for (int i = 0; i < lanes<T>; ++i) {
+      sums.x += g.at[i];
+      sums.y = fmaf(g.at[i], x.at[i], sums.y);
+    }
+  });
   const float2 means = team.mean(sums, of.used_channels);
   if (team.has_row && team.member == 0) static_cast<float2*>(task.row_sums)[team.row] = means;
 }

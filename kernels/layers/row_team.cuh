@@ -34,20 +34,28 @@ struct RowTeam {
     row = min(place, matrix.rows - 1);
   }
 
-  // Calls `use(column, fetch(index))` for this thread's vectors, with their loads in flight together.
-  template <class Fetch, class Use>
-  __device__ __forceinline__ void for_each_vector(const Fetch& fetch, const Use& use) const {
-    for (int first = member; first < columns; first += vectors_per_thread * size) {
-      decltype(fetch(std::int64_t{})) fetched[vectors_per_thread];
+  // Returns a function that calls `use(column, fetch(index))` for this thread's vectors, with their loads in
+  // flight together. It can be called again, and then loads nothing unless the row is too long for registers.
+  template <class Fetch>
+  __device__ __forceinline__ auto vectors(const Fetch& fetch) const {
+    struct Fetched {
+      decltype(fetch(std::int64_t{})) at[vectors_per_thread];
+      bool is_whole_row = false;
+    };
+    return [this, fetch, fetched = Fetched{}](const auto& use) mutable {
+      for (int first = member; first < columns; first += vectors_per_thread * size) {
 #pragma unroll
-      for (int i = 0; i < vectors_per_thread; ++i) {
-        if (first + i * size < columns) fetched[i] = fetch(index(first + i * size));
-      }
+        for (int i = 0; i < vectors_per_thread; ++i) {
+          if (!fetched.is_whole_row && first + i * size < columns)
+            fetched.at[i] = fetch(index(first + i * size));
+        }
 #pragma unroll
-      for (int i = 0; i < vectors_per_thread; ++i) {
-        if (first + i * size < columns) use(first + i * size, fetched[i]);
+        for (int i = 0; i < vectors_per_thread; ++i) {
+          if (first + i * size < columns) use(first + i * size, fetched.at[i]);
+        }
       }
-    }
+      fetched.is_whole_row = columns <= vectors_per_thread * size;
+    };
   }
 
   __device__ __forceinline__ std::int64_t index(int column) const {

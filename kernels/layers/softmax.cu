@@ -6,7 +6,6 @@
 namespace cnnbench::kernels::layers {
 namespace {
 
-// The later visits to a row find it in the cache.
 template <class T>
 __global__ void __launch_bounds__(block_threads)
     softmax_kernel(Softmax task, int team_threads, PixelGrid grid) {
@@ -16,10 +15,10 @@ __global__ void __launch_bounds__(block_threads)
   pixel.y = grid.area.take_from(pixel.image);
   pixel.x = grid.width.take_from(pixel.y);
   const T* row = address_of<T>(task.values, pixel, 0);
-  const auto fetch = [&](std::int64_t index) { return load(row, index - team.index(0)); };
+  auto for_each_vector = team.vectors([&](std::int64_t index) { return load(row, index - team.index(0)); });
   const auto used_lanes = [&](int column) { return task.used_channels - column * lanes<T>; };
   float largest = -INFINITY;
-  team.for_each_vector(fetch, [&](int column, const uint4& vector) {
+  for_each_vector([&](int column, const uint4& vector) {
     const Floats<T> values = unpack<T>(vector);
 #pragma unroll
     for (int i = 0; i < lanes<T>; ++i)
@@ -35,12 +34,12 @@ __global__ void __launch_bounds__(block_threads)
     return values;
   };
   float sum = 0;
-  team.for_each_vector(fetch, [&](int column, const uint4& vector) {
+  for_each_vector([&](int column, const uint4& vector) {
     for (const float term : exponentials(column, vector, 1).at) sum += term;
   });
   const float share = 1.0F / team.sum(sum);
   if (!team.has_row) return;
-  team.for_each_vector(fetch, [&](int column, const uint4& vector) {
+  for_each_vector([&](int column, const uint4& vector) {
     store<T>(task.result, team.index(column), exponentials(column, vector, share));
   });
 }
@@ -49,18 +48,18 @@ template <class T>
 __global__ void __launch_bounds__(block_threads) softmax_gradient_kernel(Softmax task, int team_threads) {
   follow_earlier_kernels();
   const RowTeam<T> team(task.matrix, team_threads);
-  const auto fetch = [&](std::int64_t index) {
+  auto for_each_vector = team.vectors([&](std::int64_t index) {
     return VectorPair{load(task.values.data, index), load(task.doutput, index)};
-  };
+  });
   float dot = 0;
-  team.for_each_vector(fetch, [&](int, const VectorPair& fetched) {
+  for_each_vector([&](int, const VectorPair& fetched) {
     Floats<T> products = unpack<T>(fetched.values);
     multiply_by(products, unpack<T>(fetched.doutput));
     for (const float product : products.at) dot += product;
   });
   dot = team.sum(dot);
   if (!team.has_row) return;
-  team.for_each_vector(fetch, [&](int column, const VectorPair& fetched) {
+  for_each_vector([&](int column, const VectorPair& fetched) {
     Floats<T> dinput = unpack<T>(fetched.doutput);
     add_to(dinput, load_floats<T>(nullptr, 0, -dot));
     multiply_by(dinput, unpack<T>(fetched.values));
