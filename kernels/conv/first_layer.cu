@@ -322,7 +322,7 @@ class Tile {
 
 // While one block waits for its patch, the multiprocessor's others multiply.
 template <class Input>
-__global__ void __launch_bounds__(FirstLayer::budgeted_threads, 1)
+__global__ void __launch_bounds__(FirstLayer::budgeted_threads(target_architecture), 1)
     first_layer_kernel(const CNNBENCH_GRID_CONSTANT Arguments arguments) {
   if constexpr (target_architecture >= (std::is_same_v<Input, __nv_bfloat16> ? ampere : turing)) {
     const FirstLayer& task = arguments.task;

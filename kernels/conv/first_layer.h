@@ -9,6 +9,7 @@
 
 #include "kernels/implicit_gemm/problem.h"
 #include "kernels/layers/max_pool.h"
+#include "kernels/multiprocessors.h"
 #include "kernels/step.h"
 #include "kernels/steps/steps.h"
 
@@ -18,7 +19,11 @@ struct FirstLayer {
   static constexpr int most_channels = 3;
   static constexpr int warp_filters = 64;
   static constexpr int warp_positions = 32;
-  static constexpr int budgeted_threads = 512;
+
+  // How many threads its launch bounds leave registers for. Blackwell's code needs more registers.
+  CNNBENCH_HOST_DEVICE static constexpr int budgeted_threads(int architecture) {
+    return architecture >= blackwell ? 384 : 512;
+  }
 
   struct Tiling {
     int threads;

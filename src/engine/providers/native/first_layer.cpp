@@ -69,7 +69,7 @@ std::vector<FirstLayer::Tiling> tilings_of(FirstLayer task, const NativeTarget& 
       for (tiling.height = 1; tiling.height <= task.output_height; ++tiling.height) {
         const conv::FirstLayerLayout layout(task);
         const kernels::BlockShape block{threads, parts_of(layout.shared_bytes, 128) * 128,
-                                        FirstLayer::budgeted_threads};
+                                        FirstLayer::budgeted_threads(target.card.architecture)};
         // A tap's offset in the patch has 16 bits.
         if (layout.positions() > most_positions || layout.results - layout.patch > 1 << 16 ||
             wave(block, target) == 0)
@@ -139,7 +139,8 @@ void match_first_layer(Match& match, const NativeTarget& target) {
            .variant = fmt::format("{}x{}{}", tiling.height, tiling.width, is_int8 ? ", int8" : ""),
            .constant_bytes = conv::FirstLayerLayout(bound({})).patch,
            .prepare = [=](const Call& call) { conv::pack_first_layer(bound(call), weights, call.stream); },
-           .block = kernels::BlockShape{tiling.threads, tiling.shared_bytes, FirstLayer::budgeted_threads}});
+           .block = kernels::BlockShape{tiling.threads, tiling.shared_bytes,
+                                        FirstLayer::budgeted_threads(target.card.architecture)}});
     }
     return candidates;
   });
