@@ -22,11 +22,9 @@ void read_results(const std::string& file_name, std::string bytes, const ImportO
     throw Error(file_name + " is a workbook or an archive. Save the sheet as CSV, and import that.");
   if (bytes.starts_with("\x1F\x8B")) throw Error(file_name + " is compressed. Unpack it with gunzip first.");
   const std::string encoding = options.encoding.empty() ? detect_encoding(bytes) : options.encoding;
-  if (encoding.empty() && !bytes.empty())
-    refuse("{} is in an unknown encoding. If it is text, add --encoding, such as cp1252.", file_name);
   const std::string text = decode_text(file_name, std::move(bytes), encoding);
   if (trimmed(text).empty()) throw Error(file_name + " is empty.");
-  if (options.encoding.empty() && !is_read_as_utf8(encoding)) sink.remark(describe_guess(encoding, text));
+  if (options.encoding.empty() && encoding != "UTF-8") sink.remark(describe_guess(encoding, text));
 
   Input input{text, options, sink, options.source.empty() ? match("[^/]*$", file_name)[0] : options.source};
   try {

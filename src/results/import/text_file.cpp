@@ -33,18 +33,19 @@ std::string read_bytes(const std::filesystem::path& path) {
 }
 
 std::string detect_encoding(std::string_view bytes) {
-  // uchardet's table of UTF-8 leaves out U+10000 to U+1FFFF, so it is shown a letter for each emoji.
-  const std::string shown = substituted(R"(\xF0[\x90-\x9F][\x80-\xBF]{2})", bytes, "é");
+  // Valid UTF-8 needs no guess, and uchardet would guess wrongly at a short file with a single accent.
+  if (is_utf8(bytes)) return "UTF-8";
   const std::unique_ptr<uchardet, void (*)(uchardet_t)> detector(uchardet_new(), uchardet_delete);
-  // uchardet is sure of UTF-8 once it has seen five characters beyond ASCII, and a file may have just one.
-  constexpr int readings = 5;
-  for (int i = 0; i < readings; ++i) uchardet_handle_data(detector.get(), shown.data(), shown.size());
+  uchardet_handle_data(detector.get(), bytes.data(), bytes.size());
   uchardet_data_end(detector.get());
-  return uchardet_get_charset(detector.get());
+  // It tells scripts apart, but a few accents do not show which Latin code page they are in.
+  const std::string name = uchardet_get_charset(detector.get());
+  const char* latin = "^(|ISO-8859-([1-49]|1[0356])|WINDOWS-125[0478]|IBM8(52|65)|MAC-CENT.*|VISCII)$";
+  return match(latin, name) ? "WINDOWS-1252" : name;
 }
 
 std::string decode_text(const std::string& file_name, std::string bytes, const std::string& encoding) {
-  if (!is_read_as_utf8(encoding)) {
+  if (encoding != "UTF-8") {
     iconv_t converter = iconv_open("UTF-8", encoding.c_str());
     if (reinterpret_cast<std::intptr_t>(converter) == -1)
       refuse("{}: the encoding \"{}\" is unknown. See --encoding and `iconv --list`.", file_name, encoding);

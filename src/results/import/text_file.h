@@ -11,9 +11,8 @@ bool is_sqlite_file(const std::filesystem::path& path);
 // Refuses a larger file before reading it. A pipe works too.
 std::string read_bytes(const std::filesystem::path& path);
 
-// A name for iconv. It is empty where the bytes fit no encoding.
+// A name for iconv.
 std::string detect_encoding(std::string_view bytes);
-inline bool is_read_as_utf8(std::string_view encoding) { return encoding == "UTF-8" || encoding == "ASCII"; }
 // UTF-8 without a byte order mark.
 std::string decode_text(const std::string& file_name, std::string bytes, const std::string& encoding);
 

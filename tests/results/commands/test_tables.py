@@ -176,6 +176,15 @@ def test_a_typed_table_never_passes_as_a_checked_run(cnnbench):
     assert described(cnnbench, "checked imported_from") == ["None | table"]
 
 
+@pytest.mark.parametrize(
+    "word", ["José", "señor", "città", "naïve", "it’s", "µs", "GeForce®", "Größe", "700€"]
+)
+def test_a_single_western_word_is_read_as_windows_wrote_it(cnnbench, word):
+    (cnnbench.folder / "a.csv").write_text(f"card,score,note\nRTX 3090,44749,{word}\n", encoding="cp1252")
+    assert f'WINDOWS-1252, which gives "{word}"' in " ".join(cnnbench("import", "a.csv").stderr.split())
+    assert cnnbench.runs()[0]["note"] == word
+
+
 @pytest.mark.parametrize("word", ["José", "señor", "città", "it’s", "µs", "GeForce®", "700€", "я", "🚀"])
 def test_a_single_word_shows_that_a_file_is_utf8(cnnbench, word):
     file = cnnbench.write("a.csv", f"card,score,note\nRTX 3090,44749,{word}\n")
@@ -188,6 +197,10 @@ NOTES = [
     ("cp1252", ["achetée d’occasion", "pilote mis à jour", "boîtier fermé"]),
     ("cp1252", ["comprada el año pasado", "máquina de José", "refrigeración líquida"]),
     ("cp1252", ["“quiet” BIOS", "ran at 83°C", "bought for £650"]),
+    ("cp1252", ["año pasado"]),
+    ("cp1252", ["già usata"]),
+    ("cp1252", ["più veloce"]),
+    ("cp1252", ["tweedehands geïnstalleerd"]),
     ("cp1251", ["старый сервер", "куплена после майнинга", "новая термопаста"]),
 ]
 
