@@ -30,7 +30,7 @@ struct Common {
   int operand_count = 0;
   StridedTensor operands[2] = {};
   const std::uint8_t* mask = nullptr;
-  bool trains;  // it has a step that only training needs
+  bool trains;  // it needs training's kernel, which has every kind of step
 
   Common(const Task& its_task, const WeightLayout& layout, int its_tiles_across);
 };
