@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <vector>
 
 namespace cnnbench::compile {
@@ -16,12 +17,22 @@ constexpr std::int64_t round_up(std::int64_t value, std::int64_t multiple) {
 // The arena, or one of the model's flat buffers.
 enum class Space { arena, parameters, rounded_parameters, gradients, statistics };
 
+// Where a variable starts in one of the flat spaces. It counts values.
+struct VariablePlace {
+  Space space;
+  std::int64_t first;
+};
+
 // A buffer that no launch uses takes no memory.
 struct Buffer {
   Space space = Space::arena;
   std::int64_t offset = 0;  // in bytes; an arena's buffer gets it from `place_buffers`
   std::int64_t bytes = 0;
-  std::shared_ptr<const std::vector<std::byte>> contents;  // of a table, which is uploaded once
+  std::shared_ptr<const std::vector<std::byte>> contents;  // of a table
+  // Inference keeps the flat spaces on the host, and copies into the arena only the variables that it uses.
+  std::optional<VariablePlace> variable;
+
+  [[nodiscard]] bool is_uploaded() const { return contents || variable; }
 };
 
 enum class Access { read, write, read_and_write };

@@ -151,7 +151,7 @@ TEST(Hazards, NothingIsReadBeforeItIsWritten) {
       for (const Use& use : instruction.uses) {
         const bool reads = use.access == Access::read || use.access == Access::read_and_write;
         if (!reads || program.buffers[use.buffer].space != Space::arena ||
-            program.buffers[use.buffer].contents)
+            program.buffers[use.buffer].is_uploaded())
           continue;
         EXPECT_TRUE(written[use.buffer])
             << seed << ", " << program.kernels[instruction.kernel].kernel.signature();

@@ -1,8 +1,9 @@
 #include <gmock/gmock.h>
 
-#include <numeric>
+#include <map>
 #include <random>
 
+#include "compile/passes/variables.h"
 #include "compile/schedule/arena.h"
 #include "tests/compile/programs.h"
 
@@ -27,15 +28,16 @@ void expect_no_two_live_buffers_overlap(const std::vector<Lifetime>& lives, cons
   }
 }
 
-std::int64_t most_live_bytes(const std::vector<Lifetime>& lives, std::size_t instructions) {
-  std::vector<std::int64_t> changes(instructions + 1);
+std::int64_t most_live_bytes(const std::vector<Lifetime>& lives) {
+  std::map<int, std::int64_t> changes;
   for (const Lifetime& life : lives) {
-    if (life.bytes == 0) continue;
-    changes.at(life.first) += life.bytes;
-    changes.at(life.last + 1) -= life.bytes;
+    changes[life.first] += life.bytes;
+    changes[life.last + 1] -= life.bytes;
   }
-  std::partial_sum(changes.begin(), changes.end(), changes.begin());
-  return std::ranges::max(changes);
+  std::int64_t live = 0;
+  std::int64_t most = 0;
+  for (const auto& [time, change] : changes) most = std::max(most, live += change);
+  return most;
 }
 
 TEST(Memory, RandomLifetimesNeverShareBytes) {
@@ -59,9 +61,24 @@ TEST(Memory, TheWorkloadsPackWithinATenthOfWhatIsAlive) {
       const Arena arena = pack_buffers(lives);
       expect_no_two_live_buffers_overlap(lives, arena);
       const int percent = workload.name.starts_with("resnet") ? 105 : 110;
-      EXPECT_LE(arena.bytes, most_live_bytes(lives, program.instructions.size()) * percent / 100)
-          << workload.name;
+      EXPECT_LE(arena.bytes, most_live_bytes(lives) * percent / 100) << workload.name;
     }
+  }
+}
+
+// At batch 1 nearly all of the memory is weights. They take two bytes each, and four if packing kept both
+// forms.
+TEST(Memory, InferenceHoldsItsWeightsOnce) {
+  const Network& network = find_workload("resnet50-imagenet").network;
+  const NetworkLayout layout(network, Precision::fp16, Task::infer);
+  const std::int64_t weights = FlatLayout::of_parameters(layout).size();
+  for (const PaperEngine* engine : {&paper_cudnn(), &paper_fused()}) {
+    const Program program =
+        engine->program(layout, 1, memory_strategies().front(), eager_timer(0, {"implicit_gemm"}));
+    EXPECT_GT(program.arena_bytes, 2 * weights);
+    EXPECT_LT(program.arena_bytes, 3 * weights);
+    const std::vector<Lifetime> lives = lifetimes_of(program);
+    expect_no_two_live_buffers_overlap(lives, pack_buffers(lives));
   }
 }
 

@@ -32,8 +32,13 @@ void GraphBuilder::add_variables(Space space, const FlatLayout& flat, std::size_
     Tensor& added = graph_.tensors[array(flat.size(i), element)];
     added.constant = !trains();
     added.kept = space == Space::gradients;
-    graph_.buffers.back().space = space;
-    graph_.buffers.back().offset = flat.offset(i) * element_bytes(element);
+    Buffer& buffer = graph_.buffers.back();
+    if (trains()) {
+      buffer.space = space;
+      buffer.offset = flat.offset(i) * element_bytes(element);
+    } else {
+      buffer.variable = {space, flat.offset(i)};
+    }
   }
 }
 

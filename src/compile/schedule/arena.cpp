@@ -10,23 +10,26 @@ namespace cnnbench::compile {
 
 std::vector<Lifetime> lifetimes_of(const Program& program) {
   const auto count = static_cast<int>(program.instructions.size());
+  const auto preparations = static_cast<int>(program.preparations.size());
+  std::vector<Lifetime> lifetimes(program.buffers.size(), {0, count, -preparations - 1});
+  const auto lengthen = [&](int buffer, int first, int last) {
+    if (program.buffers.at(buffer).space != Space::arena) return;
+    Lifetime& life = lifetimes[buffer];
+    life = {program.buffers[buffer].bytes, std::min(life.first, first), std::max(life.last, last)};
+  };
+  for (int time = -preparations; time < 0; ++time) {
+    for (const Use& use : program.preparations[time + preparations].uses) lengthen(use.buffer, time, time);
+  }
   const std::vector<int> running_from = first_overlapping(program);
   const std::vector<int> running_until = last_overlapping(program);
-  std::vector<Lifetime> lifetimes(program.buffers.size(), {0, count, -1});
   for (int time = 0; time < count; ++time) {
     for (const Use& use : program.instructions[time].uses) {
-      const Buffer& buffer = program.buffers.at(use.buffer);
-      if (buffer.space != Space::arena) continue;
-      Lifetime& life = lifetimes[use.buffer];
-      life = {buffer.bytes, std::min(life.first, running_from[time]),
-              std::max(life.last, running_until[time])};
-      if (buffer.contents) life = {buffer.bytes, 0, count};
-    }
-  }
-  for (const Instruction& preparation : program.preparations) {
-    for (const Use& use : preparation.uses) {
-      const Buffer& buffer = program.buffers.at(use.buffer);
-      if (buffer.space == Space::arena) lifetimes[use.buffer] = {buffer.bytes, 0, count};
+      // What is there before the first step has to outlast every step.
+      if (lifetimes[use.buffer].first < 0 || program.buffers[use.buffer].is_uploaded()) {
+        lengthen(use.buffer, 0, count);
+      } else {
+        lengthen(use.buffer, running_from[time], running_until[time]);
+      }
     }
   }
   for (const TensorId output : program.graph->other_outputs)

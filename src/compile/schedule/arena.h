@@ -8,7 +8,8 @@
 
 namespace cnnbench::compile {
 
-// A buffer is alive from instruction `first` to instruction `last`, both included.
+// A buffer is alive from instruction `first` to instruction `last`, both included. The preparations count
+// up to -1.
 struct Lifetime {
   std::int64_t bytes = 0;
   int first = 0;

@@ -123,7 +123,10 @@ class Scheduler {
     const std::vector<int>& operations = planned.kernel.region().operations;
     const auto is_on_the_side = [&](int operation) { return graph_.operations[operation].on_the_side; };
     Instruction run{Part::run, static_cast<int>(program_.kernels.size()) - 1};
-    use(run, needs.reads, Access::read);
+    for (const TensorId tensor : needs.reads) {
+      // Before the search there are no packed weights, so these stand in for them.
+      if (tensor != needs.packed || planned.constants.empty()) use(run, {tensor}, Access::read);
+    }
     // A view's values are there already.
     if (needs.launches) use(run, needs.writes, Access::write);
     use(run, needs.updates, Access::read_and_write);

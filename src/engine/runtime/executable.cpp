@@ -10,18 +10,31 @@ using compile::Instruction;
 using Part = Instruction::Part;
 
 Executable::Executable(const compile::Program& program, const Model& model, Destinations destinations,
-                       gpu::MemoryLedger& ledger, cudaStream_t stream)
-    : program_(program), model_(model), destinations_(destinations), arena_(ledger, program.arena_bytes) {
-  std::set<int> tables;
-  for (const auto* instructions : {&program.preparations, &program.instructions}) {
-    for (const Instruction& instruction : *instructions) {
-      for (const compile::Use& use : instruction.uses) {
-        const auto& contents = program.buffers[use.buffer].contents;
-        if (contents && tables.insert(use.buffer).second)
-          gpu::upload<std::byte>(address(use.buffer), *contents, stream);
-      }
+                       gpu::MemoryLedger& ledger)
+    : program_(program), model_(model), destinations_(destinations), arena_(ledger, program.arena_bytes) {}
+
+// A buffer's place may be another's until its first use, so it is uploaded no sooner.
+void Executable::prepare(const FlatVariables& variables, const kernels::Step& step,
+                         const kernels::Step& last_step, cudaStream_t stream) const {
+  std::set<int> uploaded;
+  const auto upload_for = [&](const Instruction& instruction) {
+    for (const compile::Use& use : instruction.uses) {
+      const compile::Buffer& buffer = program_.buffers[use.buffer];
+      if (!buffer.is_uploaded() || !uploaded.insert(use.buffer).second) continue;
+      gpu::upload(
+          address(use.buffer),
+          buffer.variable ? variables.bytes_at(*buffer.variable).first(buffer.bytes) : *buffer.contents,
+          stream);
     }
+  };
+  for (const Instruction& preparation : program_.preparations) {
+    upload_for(preparation);
+    launch(preparation, step, stream);
+    // The last batch may run another of a library's algorithms, with constants of its own.
+    if (preparation.part == Part::prepare && last_step.batch != step.batch)
+      launch(preparation, last_step, stream);
   }
+  for (const Instruction& instruction : program_.instructions) upload_for(instruction);
 }
 
 std::byte* Executable::address(int buffer) const {

@@ -16,8 +16,11 @@ class Executable {
   };
 
   Executable(const compile::Program& program, const Model& model, Destinations destinations,
-             gpu::MemoryLedger& ledger, cudaStream_t stream);
+             gpu::MemoryLedger& ledger);
 
+  // Uploads the tables and inference's variables, and runs the preparations for both sizes of batch.
+  void prepare(const FlatVariables& variables, const kernels::Step& step, const kernels::Step& last_step,
+               cudaStream_t stream) const;
   // Leaves the instruction's waits to the caller.
   void launch(const compile::Instruction& instruction, const kernels::Step& step, cudaStream_t stream) const;
   [[nodiscard]] std::byte* address(int buffer) const;

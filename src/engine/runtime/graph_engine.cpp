@@ -49,9 +49,9 @@ GraphEngine::GraphEngine(const EngineConfig& config, providers::Providers provid
       providers_(with_passes(std::move(providers))),
       kernel_types_(kernel_types_of(providers_)),
       model_(layout_for(config), config, ledger(), stream().get()),
-      outputs_(ledger(), output_bytes(layout_for(config), config.schedule)),
       compiled_(compile(options)),
-      executable_(program(), model_, {config.exchange, outputs_.data()}, ledger(), stream().get()) {
+      outputs_(ledger(), output_bytes(layout_for(config), config.schedule)),
+      executable_(program(), model_, {config.exchange, outputs_.data()}, ledger()) {
   for (const Instruction& instruction : program().instructions) {
     for (const int awaited : instruction.waits) finished_.try_emplace(awaited);
   }
@@ -63,11 +63,12 @@ GraphEngine::~GraphEngine() { cudaStreamSynchronize(stream().get()); }
 
 compile::CompiledStep GraphEngine::compile(const GraphOptions& options) {
   const Schedule& schedule = config().schedule;
+  const NetworkLayout layout = layout_for(config());
   compile::StepRequest request{.images = largest_batch(schedule),
                                .last_images = schedule.local_batch(schedule.steps_per_epoch() - 1),
                                .deterministic = config().deterministic,
                                .searches = config().search,
-                               .available_bytes = ledger().available(),
+                               .available_bytes = ledger().available() - output_bytes(layout, schedule),
                                .bucket_values = config().exchange != nullptr ? options.bucket_values : 0,
                                .types = kernel_types_};
   for (const auto& provider : providers_) request.available_bytes -= provider->reserved_bytes();
@@ -76,7 +77,7 @@ compile::CompiledStep GraphEngine::compile(const GraphOptions& options) {
   };
   KernelTimer timer(ledger(), stream(), step_at(0), config().search);
   request.timer = options.timer ? options.timer : std::ref(timer);
-  return compile_step(layout_for(config()), request);
+  return compile_step(layout, request);
 }
 
 EngineReport GraphEngine::report() {
@@ -111,15 +112,9 @@ std::vector<KernelProfile> GraphEngine::profile() {
 }
 
 void GraphEngine::load_state(const ModelState& state) {
-  model_.load(state);
   const kernels::Step step = step_at(0);
-  const kernels::Step last_step = step_at(config().schedule.steps_per_epoch() - 1);
-  for (const Instruction& preparation : program().preparations) {
-    executable_.launch(preparation, step, stream().get());
-    // The last batch may run another of a library's algorithms, with constants of its own.
-    if (preparation.part == Instruction::Part::prepare && last_step.batch != step.batch)
-      executable_.launch(preparation, last_step, stream().get());
-  }
+  executable_.prepare(model_.load(state), step, step_at(config().schedule.steps_per_epoch() - 1),
+                      stream().get());
   if (config().workload->task != Task::infer) return;
   outputs_.fill_bytes(0xFF, stream().get());
   // No kernel writes a loss, so each step logs the sum of these.

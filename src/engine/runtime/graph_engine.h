@@ -47,8 +47,9 @@ class GraphEngine final : public DeviceEngine {
   providers::Providers providers_;
   std::vector<compile::KernelType> kernel_types_;
   Model model_;
-  gpu::DeviceBuffer<std::byte> outputs_;  // of all images, in inference
   compile::CompiledStep compiled_;
+  // Of all images, in inference. It comes after the search, so that the two do not add up in the peak.
+  gpu::DeviceBuffer<std::byte> outputs_;
   Executable executable_;
   gpu::Stream side_stream_;
   gpu::Stream packing_stream_{gpu::Stream::Priority::high};

@@ -1,15 +1,36 @@
 #include "engine/runtime/model.h"
 
+#include <cuda_bf16.h>
+#include <cuda_fp16.h>
+
 #include <algorithm>
 
 #include "compile/passes/folding.h"
 #include "kernels/layers/convert.h"
+#include "support/parallel.h"
 
 namespace cnnbench::runtime {
 
 using compile::FlatLayout;
 using compile::NetworkLayout;
 using kernels::layers::LossScale;
+
+namespace {
+
+std::vector<std::uint16_t> narrowed(kernels::Element element, std::span<const float> values) {
+  constexpr std::int64_t tasks = 64;
+  std::vector<std::uint16_t> bits(values.size());
+  parallel_for(tasks, [&](std::int64_t task) {
+    for (std::int64_t i = std::ssize(values) * task / tasks; i < std::ssize(values) * (task + 1) / tasks;
+         ++i) {
+      bits[i] = element == kernels::Element::f16 ? __half_raw(__float2half_rn(values[i])).x
+                                                 : __nv_bfloat16_raw(__float2bfloat16_rn(values[i])).x;
+    }
+  });
+  return bits;
+}
+
+}  // namespace
 
 // The gradients of activations shrink as a step's labels grow in number, so the scale grows too, to keep them
 // clear of fp16's subnormals. Those of the weights do not, and the cap keeps them from overflowing.
@@ -21,10 +42,17 @@ float initial_loss_scale(std::int64_t labels_in_a_step) {
   return static_cast<float>(scale);
 }
 
+std::span<const std::byte> FlatVariables::bytes_at(const compile::VariablePlace& place) const {
+  const auto from = [&](const auto& values) { return std::as_bytes(std::span(values).subspan(place.first)); };
+  if (place.space == compile::Space::rounded_parameters) return from(rounded_parameters);
+  return from(place.space == compile::Space::parameters ? parameters : statistics);
+}
+
 std::int64_t Model::bytes(const NetworkLayout& layout) {
+  if (layout.infers()) return 0;
   constexpr std::int64_t fp32 = sizeof(float);
   const std::int64_t rounded = layout.element() == kernels::Element::f32 ? 0 : sizeof(std::uint16_t);
-  return FlatLayout::of_parameters(layout).size() * ((layout.infers() ? 1 : 2) * fp32 + rounded) +
+  return FlatLayout::of_parameters(layout).size() * (2 * fp32 + rounded) +
          FlatLayout::of_statistics(layout).size() * fp32 + std::int64_t{sizeof(LossScale)};
 }
 
@@ -37,28 +65,32 @@ Model::Model(const NetworkLayout& layout, const EngineConfig& config, gpu::Memor
           initial_loss_scale(config.schedule.global_batch(0) * layout.network().labels_per_image())),
       stream_(stream),
       parameter_layout_(FlatLayout::of_parameters(layout)),
-      statistic_layout_(FlatLayout::of_statistics(layout)),
-      parameters_(ledger, parameter_layout_.size()),
-      gradients_(ledger, layout.infers() ? 0 : parameter_layout_.size()),
-      statistics_(ledger, statistic_layout_.size()) {
+      statistic_layout_(FlatLayout::of_statistics(layout)) {
+  if (layout.infers()) return;
+  parameters_ = {ledger, parameter_layout_.size()};
+  gradients_ = {ledger, parameter_layout_.size()};
+  statistics_ = {ledger, statistic_layout_.size()};
   if (element_ != kernels::Element::f32) rounded_ = {ledger, parameter_layout_.size()};
-  if (element_ == kernels::Element::f16 && !layout.infers()) loss_scale_ = {ledger, 1};
+  if (element_ == kernels::Element::f16) loss_scale_ = {ledger, 1};
 }
 
-void Model::load(const ModelState& state) {
+FlatVariables Model::load(const ModelState& state) {
   if (layout_.infers()) {
     unfolded_ = state;
-    parameters_.upload(parameter_layout_.to_device(compile::folded_parameters(layout_.network(), state)),
-                       stream_);
-  } else {
-    parameters_.upload(parameter_layout_.to_device(state.parameters), stream_);
+    FlatVariables folded{
+        .parameters = parameter_layout_.to_device(compile::folded_parameters(layout_.network(), state)),
+        .statistics = statistic_layout_.to_device(state.statistics)};
+    if (element_ != kernels::Element::f32) folded.rounded_parameters = narrowed(element_, folded.parameters);
+    return folded;
   }
+  parameters_.upload(parameter_layout_.to_device(state.parameters), stream_);
   statistics_.upload(statistic_layout_.to_device(state.statistics), stream_);
   kernels::layers::narrow(element_, parameters_.data(), rounded_.size(), rounded_.data(), stream_);
   // No kernel writes the gaps between variables, or the gradient of a bias that a norm cancels.
   clear_gradients();
   const LossScale start{.scale = initial_scale_, .ceiling = initial_scale_, .last_scale = initial_scale_};
   loss_scale_.upload(std::span(&start, loss_scale_.size()), stream_);
+  return {};
 }
 
 void Model::enqueue_update() const {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "compile/buffer.h"
 #include "compile/passes/variables.h"
 #include "engine/engine.h"
 #include "hardware/cuda/memory.h"
@@ -10,7 +11,19 @@ namespace cnnbench::runtime {
 // Where fp16's loss scale starts, and the most that it grows to.
 float initial_loss_scale(std::int64_t labels_in_a_step);
 
+// A model's flat spaces on the host.
+struct FlatVariables {
+  std::vector<float> parameters;
+  std::vector<std::uint16_t> rounded_parameters;
+  std::vector<float> statistics;
+
+  // From there to the end of its space.
+  [[nodiscard]] std::span<const std::byte> bytes_at(const compile::VariablePlace& place) const;
+};
+
 // The parameters, their gradients and the running statistics on the device, each in one flat buffer.
+// Inference has none of those buffers: its variables are in the arena, where most are needed only until they
+// are packed.
 class Model {
  public:
   static std::int64_t bytes(const compile::NetworkLayout& layout);
@@ -18,8 +31,8 @@ class Model {
   Model(const compile::NetworkLayout& layout, const EngineConfig& config, gpu::MemoryLedger& ledger,
         cudaStream_t stream);
 
-  // For inference it keeps the state on the host, and loads the folded parameters.
-  void load(const ModelState& state);
+  // For inference it uploads nothing, and returns the folded variables.
+  [[nodiscard]] FlatVariables load(const ModelState& state);
   void clear_gradients() const { gradients_.fill_bytes(0, stream_); }
   void enqueue_update() const;
 

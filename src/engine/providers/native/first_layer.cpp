@@ -120,7 +120,7 @@ void match_first_layer(Match& match, const NativeTarget& target) {
     result = take_pool(match, *pool, task, kinds);
   task.output_height = graph.shape(result).height;
   task.output_width = graph.shape(result).width;
-  const void* weights = match.read(convolve.held_weights);
+  const void* weights = match.read_to_pack(convolve.held_weights);
   const auto is_in_cells = [&](TensorId tensor) { return graph[tensor].cells.has_value(); };
   match.require(fits_32_bits(match) && std::ranges::none_of(match.needs().writes, is_in_cells) &&
                 std::ranges::none_of(match.needs().reads, is_in_cells));

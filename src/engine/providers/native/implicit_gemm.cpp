@@ -203,7 +203,7 @@ struct Convolving {
     task.bias = take_bias(task.epilogue);
     finish_sums = take_sums(match, result, task);
     task.has_constant_weights = graph.layout.infers() && !graph[convolve.result()].constant;
-    weights = match.read(convolve.weights);
+    weights = match.read_to_pack(convolve.weights);
     overwrite_residual(match, convolve.result(), result);
     match.require(fits_32_bits(match));
     match.goes(compile::Direction::either);

@@ -32,7 +32,7 @@ void match_toeplitz(Match& match, const NativeTarget& target) {
       .input_pitch = static_cast<int>(source.pixel_stride),
       .used_channels = source.shape.channels};
   take_fused_epilogue(match, convolve.result(), channels, task.epilogue);
-  const void* weights = match.read(convolve.weights);
+  const void* weights = match.read_to_pack(convolve.weights);
   task.blocks = balanced(task.tiles(), std::max(wave(Toeplitz::block, target) / task.slices(), 1));
   task.problem.images = match.images();
   match.require(fits_32_bits(match));
