@@ -54,6 +54,14 @@ class Comparison:
         best = self.best_peer.images_per_second if self.best_peer else None
         return timing.images_per_second / best if timing.images_per_second and best else None
 
+    def memory_mb(self, timing: Timing) -> float | None:
+        """An engine keeps the outputs of its whole data set. Only a batch's count, as for the peer."""
+        run, peer = timing.details.get("run"), self.best_peer
+        if timing.working_memory_mb is None or not (run and peer and self.case.infers):
+            return timing.working_memory_mb
+        other_batches = run["images"] / self.case.batch - 1
+        return float(timing.working_memory_mb - other_batches * peer.details["result_mb"])
+
     def step_microseconds(self, timing: Timing) -> float | None:
         return 1e6 * self.case.batch / timing.images_per_second if timing.images_per_second else None
 
@@ -65,7 +73,8 @@ class Comparison:
     def row(self, timing: Timing) -> str:
         if timing.failure:
             return f"  {timing.name:<14}failed: {timing.failure}"
-        memory = "" if timing.working_memory_mb is None else f"{timing.working_memory_mb:,.0f}"
+        megabytes = self.memory_mb(timing)
+        memory = "" if megabytes is None else f"{megabytes:,.0f}"
         ratio = self.ratio(timing)
         remark = "best peer" if timing is self.best_peer else ""
         if timing.details.get("run", {}).get("status") == "flagged":
@@ -90,7 +99,7 @@ class Comparison:
                 key: timing.name,
                 "images_per_second": timing.images_per_second,
                 "step_microseconds": self.step_microseconds(timing),
-                "working_memory_mb": timing.working_memory_mb,
+                "working_memory_mb": self.memory_mb(timing),
                 "ratio": self.ratio(timing),
                 "failure": timing.failure,
                 **timing.details,
@@ -126,7 +135,7 @@ def summary_cells(comparison: Comparison, timing: Timing | None) -> list[str]:
     microseconds = comparison.step_microseconds(timing) if timing else None
     if timing is None or microseconds is None:
         return ["failed" if timing else "", "", ""]
-    memory, ratio = timing.working_memory_mb, comparison.ratio(timing)
+    memory, ratio = comparison.memory_mb(timing), comparison.ratio(timing)
     return [
         f"{microseconds / 1000:.3f}",
         "" if memory is None else f"{memory:.0f}",

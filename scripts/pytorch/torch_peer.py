@@ -176,12 +176,18 @@ def time_peer(peer: Entrant, card: Card, device: str, exhaustive: bool) -> Timin
     card.pause_others()
     seconds = time_steps(timed, device)
     peak = torch.cuda.max_memory_allocated() / MEGABYTE if device == "cuda" else None
-    if not timed().isfinite().all():
+    result = timed()
+    if not result.isfinite().all():
         raise Failure("its result is not finite")
     batch_bytes = 4 * pixels.numel() + (0 if labels is None else 8 * labels.numel())
     return Timing(
         peer.name,
         images_per_second=case.batch / statistics.median(seconds),
         working_memory_mb=peak - batch_bytes / MEGABYTE if peak else None,
-        details={"peak_memory_mb": peak, "step_seconds": seconds, **platform(device)},
+        details={
+            "peak_memory_mb": peak,
+            "result_mb": result.numel() * result.element_size() / MEGABYTE,
+            "step_seconds": seconds,
+            **platform(device),
+        },
     )

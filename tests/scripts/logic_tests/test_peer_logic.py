@@ -143,6 +143,14 @@ def test_an_engines_working_memory_is_beyond_the_data_set_that_it_holds():
     assert round(engine_timing("fused", {**run, "workload": "unet-infer"}).working_memory_mb) == 520
 
 
+def test_an_engine_is_charged_for_one_batch_of_outputs():
+    run = {"workload": "a.onnx", "images_per_second": 1, "peak_memory_mb": 1000, "images": 40, "size_mb": 800}
+    engine = engine_timing("fused", run)
+    peer = Timing("original", 1, 30, details={"result_mb": 10})
+    assert Comparison(Case("unet-infer", "fp16", 8), [peer], [engine]).memory_mb(engine) == 160
+    assert Comparison(Case("unet", "fp16", 8), [peer], [engine]).memory_mb(engine) == 200
+
+
 def test_the_summary_ends_with_the_geometric_mean_of_the_cases_that_ran():
     engines = [Timing("fused", 2e6, 7), Timing("fused", 8e6), Timing("fused", failure="refused")]
     comparisons = [Comparison(CNN, [Timing("original", 1e6, 30)], [engine]) for engine in engines]
