@@ -20,6 +20,7 @@ struct Common {
   Divisor column_positions;
   PixelGrid input;
   PixelGrid result;
+  PixelGrid last_store;
   Divisor column_tiles;
   Divisor phases;
   Divisor column_phases;

@@ -3,7 +3,8 @@
 
 #include "kernels/implicit_gemm/block_part.cuh"
 #include "kernels/implicit_gemm/channel_sums.cuh"
-#include "kernels/steps/pixel_places.cuh"
+#include "kernels/implicit_gemm/last_store.cuh"
+#include "kernels/layers/extremes.cuh"
 #include "kernels/tile/mbarrier.cuh"
 #include "kernels/tile/mma.cuh"
 
@@ -195,6 +196,12 @@ class Epilogue {
     return 4 * (pair / pairs * 4 * pairs + pair % pairs + pairs * column_lane_);
   }
 
+  // The lane's first, among its warp's. The compiler would work out what every kind of step needs before the
+  // first, and spill for it.
+  [[nodiscard]] __device__ __forceinline__ unsigned own_vector() const {
+    return not_hoisted(trades ? column_lane_ / 2 : run * column_lane_);
+  }
+
   __device__ __forceinline__ void apply_steps(const Accumulators (&sums)[Fragments][Products],
                                               const ChannelSums& channel_sums) const {
     Values<T, rows, columns> values;
@@ -217,8 +224,7 @@ class Epilogue {
     });
 #pragma unroll 1
     for (int index = 0; index < arguments_.task.epilogue.count; ++index) {
-      // The compiler would work out what every kind of step needs before the first, and spill for it.
-      const unsigned in_warp = not_hoisted(trades ? column_lane_ / 2 : run * column_lane_);
+      const unsigned in_warp = own_vector();
       Places places(arguments_.result, first_filter_ / lanes + in_warp, end_vector_);
       if constexpr (Trains) places.sums = channel_sums.of_warp(8 * Products) + in_warp * lanes * 8;
 #pragma unroll
@@ -226,6 +232,26 @@ class Epilogue {
       apply_step<is_int8 ? Repertoire::int8 : (Trains ? Repertoire::epilogue : Repertoire::common)>(
           arguments_.task.epilogue.at[index], values, places);
     }
+    if constexpr (!Trains) {
+      if (arguments_.task.last_store.tensor.data != nullptr) finish_with_last_store(values);
+    }
+  }
+
+  __device__ __forceinline__ void finish_with_last_store(Values<T, rows, columns>& values) const {
+    if (arguments_.task.problem.pools) {
+      const auto pool = [&](auto combine) {
+        pool_squares<RowLanes & -RowLanes, trades ? 1 : 0>(values, combine);
+      };
+      if (arguments_.task.last_store.averages) {
+        pool([](float a, float b) { return 0.5F * (a + b); });
+      } else {
+        pool([](float a, float b) { return layers::extreme<true>(a, b); });
+      }
+    }
+    Places places(arguments_.last_store, first_filter_ / lanes + own_vector(), end_vector_);
+#pragma unroll
+    for (int row = 0; row < rows; ++row) places.pixels[row] = not_hoisted(pixels_[row]);
+    store_last<is_int8>(arguments_, places, values);
   }
 
   [[nodiscard]] __device__ __forceinline__ unsigned result_pixel(const Position& at) const {

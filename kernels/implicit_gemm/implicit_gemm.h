@@ -20,6 +20,15 @@ struct ImageSource {
   layers::Layout layout;
 };
 
+// In inference, a store after the epilogue's steps that puts pixels in other places: it pools them, repeats
+// them, or writes them among the outputs of the whole data set.
+struct LastStore {
+  StridedTensor tensor;  // its data is null if there is no such store
+  const StepCursor* cursor;
+  int repeats = 1;  // each pixel becomes a square with this side
+  bool averages;    // if the problem pools; otherwise it takes the largest value
+};
+
 // The tensors of the steps must have their rows one after the other, or repeat over both rows and columns.
 struct Task {
   Problem problem;
@@ -38,9 +47,10 @@ struct Task {
   bool has_constant_weights;  // no kernel that may still be running writes them, or a vector of the steps'
   bool backwards;             // starts at the last pixels
   FusedSteps epilogue;        // its stores are the results
-  FusedSteps prologue;        // the window's padding stays zero
-  StridedTensor second;       // the prologue's operand that is copied with the input, if it has one
-  void* partial_sums;         // of the epilogue: a pair for each filter, in each chunk
+  LastStore last_store;
+  FusedSteps prologue;   // the window's padding stays zero
+  StridedTensor second;  // the prologue's operand that is copied with the input, if it has one
+  void* partial_sums;    // of the epilogue: a pair for each filter, in each chunk
 };
 
 inline PixelGrid input_grid(const Task& task) {
@@ -51,6 +61,14 @@ inline PixelGrid input_grid(const Task& task) {
 inline PixelGrid result_grid(const Task& task) {
   const Problem& problem = task.problem;
   return {problem.rows.result_extent, problem.columns.result_extent, problem.filters / problem.result_lanes(),
+          task.used_filters};
+}
+inline PixelGrid last_store_grid(const Task& task) {
+  const Problem& problem = task.problem;
+  const auto extent = [&](const Axis& axis) {
+    return problem.pools ? axis.result_extent / 2 : axis.result_extent * task.last_store.repeats;
+  };
+  return {extent(problem.rows), extent(problem.columns), problem.filters / problem.result_lanes(),
           task.used_filters};
 }
 

@@ -14,6 +14,7 @@ Common::Common(const Task& its_task, const WeightLayout& layout, int its_tiles_a
       column_positions(its_task.problem.columns.positions),
       input(input_grid(its_task)),
       result(result_grid(its_task)),
+      last_store(last_store_grid(its_task)),
       column_tiles(layout.column_tiles),
       phases(its_task.problem.phases()),
       column_phases(its_task.problem.columns.phases),

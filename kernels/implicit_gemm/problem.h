@@ -54,6 +54,8 @@ struct Problem {
   // What its steps need room for in shared memory.
   int prologue_tensors = 0;  // that are copied there and changed: none, the input, or also a second one
   bool has_sums = false;
+  // It pools 2x2 squares of its result. A warp has whole squares if a tile's rows are `pooled_width` apart.
+  bool pools = false;
 
   [[nodiscard]] constexpr int copied_tensors() const { return std::max(prologue_tensors, 1); }
   [[nodiscard]] constexpr int lanes() const { return layers::vector_lanes(element); }
@@ -64,7 +66,9 @@ struct Problem {
   [[nodiscard]] constexpr int phases() const { return rows.phases * columns.phases; }
   [[nodiscard]] constexpr int positions() const { return images * rows.positions * columns.positions; }
   // Its pixels are then one long row.
-  [[nodiscard]] constexpr bool is_pointwise() const { return rows.is_pointwise() && columns.is_pointwise(); }
+  [[nodiscard]] constexpr bool is_pointwise() const {
+    return rows.is_pointwise() && columns.is_pointwise() && !pools;
+  }
 };
 
 enum class MainLoop {
@@ -98,6 +102,7 @@ struct WarpTile {
   }
 };
 
+inline constexpr int pooled_width = 8;
 inline constexpr int most_threads = 256;
 inline constexpr int most_stage_vectors = 256;  // of K
 inline constexpr int deepest_pipeline = 5;

@@ -50,14 +50,6 @@ __global__ void __launch_bounds__(block_threads)
   }
 }
 
-__global__ void store_outputs_kernel(Step step, const void* batch_outputs, std::int64_t image_vectors,
-                                     void* outputs) {
-  follow_earlier_kernels();
-  uint4* place = static_cast<uint4*>(outputs) + step.cursor->first_image * image_vectors;
-  for (std::int64_t i = grid_thread(); i < step.batch * image_vectors; i += grid_threads())
-    place[i] = load(batch_outputs, i);
-}
-
 // What the gradient of an image's loss is multiplied by.
 __device__ __forceinline__ float image_weight(const Step& step, const CrossEntropy& task) {
   return step.loss_weight * (task.loss_scale != nullptr ? *task.loss_scale : 1.0F);
@@ -160,13 +152,6 @@ void load_images(const Step& step, int channels, Element element, const Layout& 
     launch_early(load_images_kernel<decltype(type)>, grid, block_threads, 0, stream, step, channels, layout,
                  images);
   });
-}
-
-void store_outputs(const Step& step, const void* batch_outputs, std::int64_t image_bytes, void* outputs,
-                   cudaStream_t stream) {
-  const std::int64_t image_vectors = image_bytes / vector_bytes;
-  launch_early(store_outputs_kernel, striding_blocks(step.batch * image_vectors, block_threads),
-               block_threads, 0, stream, step, batch_outputs, image_vectors, outputs);
 }
 
 void cross_entropy(const Step& step, const CrossEntropy& task, cudaStream_t stream) {

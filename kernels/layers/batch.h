@@ -11,10 +11,6 @@ namespace cnnbench::kernels::layers {
 void load_images(const Step& step, int channels, Element element, const Layout& layout,
                  const Destination& images, cudaStream_t stream);
 
-// Copies the batch's outputs, of `image_bytes` each in whole vectors, to their place among all images'.
-void store_outputs(const Step& step, const void* batch_outputs, std::int64_t image_bytes, void* outputs,
-                   cudaStream_t stream);
-
 struct CrossEntropy {
   Element element;
   int channels;  // the classes, padded

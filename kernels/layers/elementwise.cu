@@ -67,9 +67,10 @@ class PassPlaces {
 
   __device__ __forceinline__ void store(const StridedTensor& tensor,
                                         Values<T, thread_pixels, 1>& values) const {
+    const unsigned first_image = tensor.is_outputs ? task_.cursor->first_image : 0;
     values.for_each([&](int row, int /*column*/, const Floats<T>& vector) {
-      store_vector<T, MayHaveLevels>(tensor, pixels_[row], vector_ * lanes<T>, task_.channels, vector,
-                                     has(row));
+      const Pixel pixel{first_image + pixels_[row].image, pixels_[row].y, pixels_[row].x};
+      store_vector<T, MayHaveLevels>(tensor, pixel, vector_ * lanes<T>, task_.channels, vector, has(row));
     });
   }
 

@@ -2,6 +2,7 @@
 
 #include <cuda_runtime_api.h>
 
+#include "kernels/step.h"
 #include "kernels/steps/steps.h"
 
 namespace cnnbench::kernels::layers {
@@ -15,6 +16,7 @@ struct Elementwise {
   int channels;  // without the padding
   StridedTensor input;
   PassSteps steps;
+  const StepCursor* cursor;
   bool backwards;  // starts at the last pixel
 };
 

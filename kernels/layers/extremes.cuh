@@ -5,6 +5,22 @@
 
 namespace cnnbench::kernels::layers {
 
+template <bool Larger>
+__device__ __forceinline__ float extreme(float left, float right) {
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 800
+  if constexpr (Larger) {
+    asm("max.NaN.f32 %0, %0, %1;" : "+f"(left) : "f"(right));
+  } else {
+    asm("min.NaN.f32 %0, %0, %1;" : "+f"(left) : "f"(right));
+  }
+  return left;
+#else
+  // With `||`, nvcc would branch in every lane.
+  const bool is_nan = isnan(right);
+  return (Larger ? right > left : right < left) | is_nan ? right : left;
+#endif
+}
+
 template <class T, bool Larger>
 __device__ __forceinline__ uint4 extreme(const uint4& left, const uint4& right) {
 #if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 800
@@ -21,12 +37,7 @@ __device__ __forceinline__ uint4 extreme(const uint4& left, const uint4& right) 
     Floats<T> values = unpack<T>(left);
     const Floats<T> others = unpack<T>(right);
 #pragma unroll
-    for (int i = 0; i < lanes<T>; ++i) {
-      // With `||`, nvcc would branch in every lane.
-      const bool is_nan = isnan(others.at[i]);
-      const bool wins = (Larger ? others.at[i] > values.at[i] : others.at[i] < values.at[i]) | is_nan;
-      values.at[i] = wins ? others.at[i] : values.at[i];
-    }
+    for (int i = 0; i < lanes<T>; ++i) values.at[i] = extreme<Larger>(values.at[i], others.at[i]);
     return pack<T>(values);
   }
 }

@@ -18,18 +18,21 @@ struct Shared {
 template <class T>
 struct ImagePlaces {
   int used_channels;
+  const StepCursor* cursor;
 
   [[nodiscard]] __device__ __forceinline__ int vector(int /*column*/) const { return threadIdx.x; }
-  [[nodiscard]] __device__ __forceinline__ static std::int64_t index(const StridedTensor& tensor) {
-    return blockIdx.x * (tensor.image_stride / lanes<T>)+threadIdx.x;
+  [[nodiscard]] __device__ __forceinline__ static std::int64_t index(const StridedTensor& tensor,
+                                                                     std::int64_t image) {
+    return image * (tensor.image_stride / lanes<T>)+threadIdx.x;
   }
   [[nodiscard]] __device__ __forceinline__ uint4 load(const ElementwiseStep& step, int /*row*/,
                                                       int /*column*/) const {
-    return layers::load(step.operand.data, index(step.operand));
+    return layers::load(step.operand.data, index(step.operand, blockIdx.x));
   }
   __device__ __forceinline__ void store(const StridedTensor& tensor, Values<T, 1, 1>& values) const {
     keep_lanes(values.at[0][0], used_channels - static_cast<int>(threadIdx.x) * lanes<T>);
-    layers::store<T>(tensor.data, index(tensor), values.at[0][0]);
+    layers::store<T>(tensor.data, index(tensor, blockIdx.x + (tensor.is_outputs ? cursor->first_image : 0)),
+                     values.at[0][0]);
   }
 };
 
@@ -142,7 +145,7 @@ __global__ void __launch_bounds__(pooled_threads, 1)
     columns = layer.filters / lanes<T>;
     if (threadIdx.x >= columns) continue;
     Values<T, 1, 1> values{{{shared.sums[threadIdx.x]}}};
-    apply_steps<Repertoire::common>(layer.steps, values, ImagePlaces<T>{layer.used_filters});
+    apply_steps<Repertoire::common>(layer.steps, values, ImagePlaces<T>{layer.used_filters, task.cursor});
     keep_lanes(values.at[0][0], layer.used_filters - static_cast<int>(threadIdx.x) * lanes<T>);
     shared.inputs[threadIdx.x] = pack<T>(values.at[0][0]);
   }

@@ -4,6 +4,7 @@
 
 #include <cuda_runtime_api.h>
 
+#include "kernels/step.h"
 #include "kernels/steps/steps.h"
 
 namespace cnnbench::kernels::layers {
@@ -24,6 +25,7 @@ struct PooledLayers {
   int images;
   const void* input;
   float factor;  // of the sums
+  const StepCursor* cursor;
   int count;
   PooledLayer at[most];
 };

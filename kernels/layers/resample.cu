@@ -44,10 +44,13 @@ __global__ void __launch_bounds__(block_threads)
       }
     }
   }
+  const int area = down.rows * across.rows;
+  const std::int64_t start =
+      task.cursor != nullptr ? task.cursor->first_image * area * (task.output_pitch / lanes<T>) : 0;
 #pragma unroll
   for (int image = 0; image < thread_images; ++image) {
     if (first_image + image < task.images)
-      store<T>(task.output, index_of(image, down.rows * across.rows, y * across.rows + x, task.output_pitch),
+      store<T>(task.output, start + index_of(image, area, y * across.rows + x, task.output_pitch),
                sums[image], task.output_levels);
   }
 }

@@ -5,6 +5,7 @@
 #include <cuda_runtime_api.h>
 
 #include "kernels/layers/tensor.h"
+#include "kernels/step.h"
 
 namespace cnnbench::kernels::layers {
 
@@ -30,6 +31,7 @@ struct Resample {
   int output_pitch;
   Levels input_levels;
   Levels output_levels;
+  const StepCursor* cursor;  // null unless `output` has the whole data set's images
 };
 
 void resample(const Resample& task, cudaStream_t stream);

@@ -19,6 +19,7 @@ struct StridedTensor {
   int pixel_stride;
   int channel_stride;
   bool in_vectors;      // its channels can be read, or written, 16 bytes at a time
+  bool is_outputs;      // of the whole data set, so a kernel must add its step's first image
   int padded_channels;  // how many a store writes
   layers::Levels levels;
 };

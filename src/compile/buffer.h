@@ -14,8 +14,9 @@ constexpr std::int64_t round_up(std::int64_t value, std::int64_t multiple) {
   return (value + multiple - 1) / multiple * multiple;
 }
 
-// The arena, or one of the model's flat buffers.
-enum class Space { arena, parameters, rounded_parameters, gradients, statistics };
+// The arena, one of the model's flat buffers, or the one that has the first output of every image in
+// inference. A step's part of that one starts at its first image, which only the device knows.
+enum class Space { arena, parameters, rounded_parameters, gradients, statistics, outputs };
 
 // Where a variable starts in one of the flat spaces. It counts values.
 struct VariablePlace {

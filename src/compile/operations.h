@@ -142,13 +142,6 @@ struct LoadImages {
   [[nodiscard]] Operands operands() const { return {{}, {output}}; }
 };
 
-struct StoreOutputs {
-  static constexpr std::string_view kind = "copy";
-  Id input;
-
-  [[nodiscard]] Operands operands() const { return {{input}, {}}; }
-};
-
 struct Loss {
   static constexpr std::string_view kind = "loss";
   Id logits;
@@ -246,6 +239,9 @@ struct Resample {
   Matrix of_columns;
   Id input;
   Id output;
+  // Two simple kinds, which a convolution can do as it stores.
+  int repeats = 0;      // each pixel becomes a square with this side
+  bool halves = false;  // each 2x2 square becomes its mean
 
   [[nodiscard]] Operands operands() const {
     return {{input, of_rows.starts, of_rows.columns, of_rows.weights, of_columns.starts, of_columns.columns,
@@ -326,8 +322,8 @@ struct Products {
   [[nodiscard]] Operands operands() const { return {{queries, keys, values, bias}, {output}}; }
 };
 
-using Any = std::variant<Alias, Step, Convolve, MapWeights, StridedCopy, LoadImages, StoreOutputs, Loss,
-                         Statistics, ChannelSums, MaxPool, MaxPoolGradient, ImageSums, Resample, LayerNorm,
+using Any = std::variant<Alias, Step, Convolve, MapWeights, StridedCopy, LoadImages, Loss, Statistics,
+                         ChannelSums, MaxPool, MaxPoolGradient, ImageSums, Resample, LayerNorm,
                          LayerNormGradient, Softmax, GroupStatistics, ChannelPool, Products>;
 
 }  // namespace op

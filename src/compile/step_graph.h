@@ -63,6 +63,9 @@ struct StepGraph {
   [[nodiscard]] const Tensor& operator[](TensorId tensor) const { return tensors.at(tensor); }
   [[nodiscard]] const TensorType& type(TensorId tensor) const { return tensors.at(tensor).type; }
   [[nodiscard]] const Shape& shape(TensorId tensor) const { return tensors.at(tensor).type.shape; }
+  [[nodiscard]] bool is_in_outputs(TensorId tensor) const {
+    return buffers.at(tensors.at(tensor).buffer).space == Space::outputs;
+  }
   // Null unless there is such an operation, and it is of this kind.
   template <class Kind>
   [[nodiscard]] const Kind* as(int operation) const {

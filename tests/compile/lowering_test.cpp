@@ -15,7 +15,7 @@ Counts passes_of(const Workload& workload) {
   const NetworkLayout layout(workload.network, Precision::bf16, workload.task);
   const Program program = paper_cudnn().program(layout, 8, {.workspace_bytes = 512}, eager_timer(0));
   Counts counts = launches_of(program);
-  for (const char* kernel : {"convolution", "load_images", "loss", "store_outputs"}) counts.erase(kernel);
+  for (const char* kernel : {"convolution", "load_images", "loss"}) counts.erase(kernel);
   return counts;
 }
 
@@ -63,12 +63,22 @@ TEST(Planner, FindsEachWorkloadsFusions) {
 }
 
 TEST(Planner, InferenceLeavesNormsBiasesAndSumsToTheConvolutions) {
-  EXPECT_EQ(passes_of("resnet50-imagenet-infer"), (Counts{{"max_pool", 1}, {"sum_images", 1}}));
-  EXPECT_EQ(passes_of("mobilenet-v2-infer"), (Counts{{"activate", 17}, {"sum_images", 1}}));
-  EXPECT_EQ(passes_of("efficientnet-b0-infer"), (Counts{{"activate", 64}, {"sum_images", 17}}));
+  // A library cannot find a step's place among the outputs, so one pass copies them there.
+  const auto with_copy = [](Counts counts) { return ++counts["elementwise"], counts; };
+  EXPECT_EQ(passes_of("resnet50-imagenet-infer"), with_copy({{"max_pool", 1}, {"sum_images", 1}}));
+  EXPECT_EQ(passes_of("mobilenet-v2-infer"), with_copy({{"activate", 17}, {"sum_images", 1}}));
+  EXPECT_EQ(passes_of("efficientnet-b0-infer"), with_copy({{"activate", 64}, {"sum_images", 17}}));
   EXPECT_EQ(passes_of("convnext-tiny-infer"),
-            (Counts{{"activate", 18}, {"layer_norm", 23}, {"sum_images", 1}}));
-  EXPECT_EQ(passes_of("unet-infer"), (Counts{{"activate", 4}, {"max_pool", 4}}));
+            with_copy({{"activate", 18}, {"layer_norm", 23}, {"sum_images", 1}}));
+  EXPECT_EQ(passes_of("unet-infer"), with_copy({{"activate", 4}, {"max_pool", 4}}));
+}
+
+TEST(Planner, ASumOfSquaresStoresNoSquares) {
+  NetworkBuilder net({8, 4, 4});
+  const Network network =
+      net.finish({net.relu(net.global_average_pool(net.multiply(network_input, network_input)))});
+  // The other pass is the ReLU, which writes the output.
+  EXPECT_EQ(passes_of(for_inference({.network = network})), (Counts{{"sum_images", 1}, {"elementwise", 1}}));
 }
 
 ValueId with_silu(NetworkBuilder& net, const std::string& name, ValueId input, const ops::Convolution& op) {
@@ -125,8 +135,8 @@ TEST(Planner, SplitsAndConcatsCostNoCopy) {
       net.node({}, ops::View::reshape({16, 1, 64}), {with_silu(net, "other", joined, {16})});
   const Network network = net.finish({net.node({}, ops::Concat{Axis::columns}, {flat, other})});
   const Counts counts = passes_of(for_inference({.network = network}));
-  // One pass for each activation.
-  EXPECT_EQ(counts, (Counts{{"activate", 1}, {"elementwise", 3}}));
+  // One pass for each activation, and one that stores the output.
+  EXPECT_EQ(counts, (Counts{{"activate", 1}, {"elementwise", 4}}));
 }
 
 TEST(Planner, AnyRunOfElementwiseOperatorsIsOnePass) {
@@ -144,8 +154,8 @@ TEST(Planner, AnyRunOfElementwiseOperatorsIsOnePass) {
 
 TEST(Planner, PassesThatDifferInTheirFunctionAreTimedApart) {
   NetworkBuilder net({8, 4, 4});
-  const Network network =
-      net.finish({net.relu(network_input), net.activation(network_input, ops::Function::gelu)});
+  const Network network = net.finish(
+      {network_input, net.relu(network_input), net.activation(network_input, ops::Function::gelu)});
   const StepGraph graph = lower_step({network, Precision::fp32, Task::infer}, 2, {});
   std::set<std::string> signatures;
   for (const Kernel& kernel : plan_kernels(graph, {}, paper_cudnn().types)) {

@@ -84,7 +84,9 @@ TEST_P(EachPrecision, AttentionPassesTheCheckAndCopiesNoAlignedHeads) {
     const Emulated run(config_for(workload, GetParam(), {1, 1}));
     EXPECT_THAT(run.check(), Passes()) << workload.name;
     if (workload.network[2].shape.channels % 8 != 0) continue;
-    for (const KernelProfile& kernel : run.engine->profile())
+    std::vector<KernelProfile> kernels = run.engine->profile();
+    kernels.pop_back();  // which stores the outputs
+    for (const KernelProfile& kernel : kernels)
       EXPECT_THAT(kernel.kernel, testing::Not(testing::AnyOf("elementwise", "activate", "strided_copy")))
           << workload.name << ": " << kernel.nodes.front();
   }

@@ -85,6 +85,47 @@ TEST_P(ImplicitGemm, JoinsAndGatesCostNoPassOfTheirOwn) {
   }
 }
 
+// Each output is the mean of `count` rows or columns, from `first(output)` on.
+ops::Resample::Axis taps(int outputs, const std::function<int(int)>& first, int count) {
+  ops::Resample::Axis axis(outputs);
+  for (int output = 0; output < outputs; ++output) {
+    for (int i = 0; i < count; ++i)
+      axis[output].push_back({first(output) + i, 1.0F / static_cast<float>(count)});
+  }
+  return axis;
+}
+
+// A small U-Net, whose output is a concat that is never put together.
+TEST_P(ImplicitGemm, PoolsUpsamplingAndTheOutputCostNoPassOfTheirOwn) {
+  for (unsigned seed = 0; seed < 6; ++seed) {
+    const int width = seed % 2 == 0 ? 20 : 12;
+    const int filters = std::array{16, 40, 72}.at(seed % 3);
+    NetworkBuilder net({3, 12, width});
+    const auto layer = [&](const std::string& name, ValueId x, int size) {
+      return net.activation(net.bias(net.convolution(name, x, {filters, models::padded(size)})),
+                            ops::Function::silu);
+    };
+    const auto resized = [&](ValueId x, int height, int its_width, const std::function<int(int)>& first,
+                             int count) {
+      return net.node({}, ops::Resample{taps(height, first, count), taps(its_width, first, count)}, {x});
+    };
+    const ValueId skip = layer("a", network_input, 3);
+    ValueId x = layer("b", net.max_pool(skip, Window::square(2, 2)), seed < 3 ? 3 : 1);
+    x = layer("c",
+              resized(
+                  x, 3, width / 4, [](int output) { return 2 * output; }, 2),
+              1);
+    x = net.concat({skip, resized(
+                              x, 12, width, [](int output) { return output / 4; }, 1)});
+    const Workload workload = for_inference(
+        {.name = "resampled", .network = net.finish({net.concat({layer("d", x, 1), layer("e", x, 3)})})});
+    const NativeRun run(config_for(workload, GetParam(), {5, 3}), eager_timer(seed, {"implicit_gemm"}));
+    EXPECT_THAT(run.check(), Passes()) << seed;
+    EXPECT_EQ(run.launches("implicit_gemm"), 5);
+    for (const char* pass : {"max_pool", "resample", "elementwise"}) EXPECT_EQ(run.launches(pass), 0) << pass;
+  }
+}
+
 ValueId normed(NetworkBuilder& net, const std::string& name, ValueId x, const ops::Convolution& layer) {
   return net.batch_norm(name + ".norm", net.convolution(name, x, layer));
 }

@@ -63,7 +63,9 @@ TEST_P(Int8, TensorsStayInBytesThroughPoolsSumsAndConcats) {
   for (unsigned seed = 0; seed < 4; ++seed) {
     const NativeRun run = run_of(workload, seed);
     EXPECT_THAT(run.check(), Passes()) << seed;
-    EXPECT_EQ(run.launches("elementwise") + run.launches("activate"), 0) << seed;
+    // Without tensor cores a library runs the classifier, and a pass stores its outputs.
+    EXPECT_EQ(run.launches("elementwise") + run.launches("activate"), GetParam() == Loop::dp4a ? 1 : 0)
+        << seed;
     EXPECT_EQ(run.engine->report().int8_multiply_adds, multiply_adds);
   }
 }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "compile/passes/affine_groups.h"
 #include "compile/passes/recomputation.h"
 
 namespace cnnbench::compile {
@@ -189,7 +190,34 @@ void GraphBuilder::define(ValueId node, TensorId result, bool shown) {
   }
   values_.at(node) = result;
   if (shown) label(result, node, Signal::value);
-  if (is_output(network(), node)) keep(result);
+  // Inference shows its first output where it stores it.
+  if (is_output(network(), node) && (trains() || node != network().logits())) keep(result);
+}
+
+// A concat is not put together first if the kernels that make its parts could store them there instead.
+void GraphBuilder::store_output(ValueId node, const TensorType& place, int buffer,
+                                std::vector<TensorId>& parts) {
+  const auto* concat = network()[node].as<ops::Concat>();
+  const auto is_made_for_it = [&](ValueId part) {
+    return sole_reader(network(), part) && !network()[part].is<ops::View>();
+  };
+  if (concat == nullptr || !std::ranges::all_of(network()[node].inputs, is_made_for_it))
+    return parts.push_back(step({.input = value(node), .output = add({place, buffer})}));
+  int first = 0;
+  for (const ValueId part : network()[node].inputs) {
+    const int extent = network()[part].shape[concat->axis];
+    store_output(part, place.slice(concat->axis, first, extent), buffer, parts);
+    first += extent;
+  }
+}
+
+void GraphBuilder::store_output(ValueId node) {
+  op::Alias whole{.output = tensor(network()[node].shape)};
+  graph_.buffers.back().space = Space::outputs;
+  store_output(node, TensorType(graph_.type(whole.output)), graph_[whole.output].buffer, whole.parts);
+  emit(whole);
+  label(whole.output, node, Signal::value);
+  keep(whole.output);
 }
 
 TensorId GraphBuilder::recomputed(TensorId result, ValueId from) {

@@ -81,6 +81,9 @@ class GraphBuilder {
     graph_.other_outputs.push_back(stored);
   }
 
+  // Copies inference's first output to Space::outputs, by steps that can join the kernels that make it.
+  void store_output(ValueId node);
+
   // For concats. Tensors in a home's buffer are written by `move_to` and joined by an Alias.
   [[nodiscard]] const std::optional<Home>& home(ValueId node) const { return homes_.at(node); }
   TensorId tensor_at(const Home& place);
@@ -93,6 +96,7 @@ class GraphBuilder {
   TensorId add(Tensor added);
   TensorId table_of_bytes(std::span<const std::byte> contents);
   void add_variables(Space space, const FlatLayout& flat, std::size_t count, kernels::Element element);
+  void store_output(ValueId node, const TensorType& place, int buffer, std::vector<TensorId>& parts);
   TensorId recomputed(TensorId result, ValueId from);
 
   StepGraph graph_;

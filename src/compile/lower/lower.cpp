@@ -53,11 +53,11 @@ StepGraph lower_step(const NetworkLayout& layout, int images, const MemoryStrate
   }
 
   builder.start(network.logits());
-  const TensorId logits = builder.dense(builder.value(network.logits()));
   if (layout.infers()) {
-    builder.emit(op::StoreOutputs{logits});
+    builder.store_output(network.logits());
     return builder.finish();
   }
+  const TensorId logits = builder.dense(builder.value(network.logits()));
   Gradients gradients(builder);
   const TensorId dlogits = builder.tensor_like(logits);
   builder.emit(op::Loss{logits, dlogits});

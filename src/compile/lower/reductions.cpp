@@ -1,5 +1,6 @@
 // Operators that sum over pixels or channels, and have no parameters.
 #include "compile/lower/nodes.h"
+#include "compile/passes/affine_groups.h"
 
 namespace cnnbench::compile {
 namespace {
@@ -29,11 +30,30 @@ op::Resample::Matrix sparse_matrix(GraphBuilder& builder, const Taps& axis) {
   return {builder.table(starts), builder.table(columns), builder.table(weights)};
 }
 
+// How often the taps repeat each row or column, if that is all they do. Otherwise 0.
+int repeats_of(const Taps& axis, int extent) {
+  const int repeats = static_cast<int>(axis.size()) / extent;
+  Taps expected;
+  for (int output = 0; output < repeats * extent; ++output) expected.push_back({{output / repeats, 1}});
+  return axis == expected ? repeats : 0;
+}
+
+bool averages_pairs(const Taps& axis, int extent) {
+  Taps expected;
+  for (int first = 0; first < extent; first += 2) expected.push_back({{first, 0.5F}, {first + 1, 0.5F}});
+  return axis == expected;
+}
+
 TensorId resampled(GraphBuilder& builder, TensorId input, const Taps& rows, const Taps& columns) {
-  const Shape output{builder.graph().shape(input).channels, static_cast<int>(rows.size()),
-                     static_cast<int>(columns.size())};
-  const op::Resample resample{sparse_matrix(builder, rows), sparse_matrix(builder, columns),
-                              builder.dense(input), builder.tensor(output)};
+  const Shape from = builder.graph().shape(input);
+  const Shape output{from.channels, static_cast<int>(rows.size()), static_cast<int>(columns.size())};
+  const int repeats = repeats_of(rows, from.height);
+  const op::Resample resample{sparse_matrix(builder, rows),
+                              sparse_matrix(builder, columns),
+                              builder.dense(input),
+                              builder.tensor(output),
+                              repeats == repeats_of(columns, from.width) ? repeats : 0,
+                              averages_pairs(rows, from.height) && averages_pairs(columns, from.width)};
   builder.emit(resample);
   return resample.output;
 }
@@ -41,9 +61,15 @@ TensorId resampled(GraphBuilder& builder, TensorId input, const Taps& rows, cons
 }  // namespace
 
 Backward lower(GraphBuilder& builder, ValueId node, const ops::GlobalAveragePool& /*op*/) {
-  const ValueId input = builder.network()[node].inputs.front();
-  const op::ImageSums mean{.input = builder.dense_input(node),
-                           .factor = 1 / static_cast<float>(builder.network()[input].shape.area()),
+  const Network& network = builder.network();
+  const ValueId input = network[node].inputs.front();
+  // A product that is only summed, such as a norm's squares, need not be stored.
+  const std::vector<ValueId>& factors = network[input].inputs;
+  const bool sums_products = network[input].is<ops::Multiply>() && sole_reader(network, input) &&
+                             network[factors[0]].shape == network[factors[1]].shape;
+  const op::ImageSums mean{.input = builder.dense_input(sums_products ? input : node),
+                           .weights = sums_products ? builder.dense_input(input, 1) : no_tensor,
+                           .factor = 1 / static_cast<float>(network[input].shape.area()),
                            .sums = builder.tensor_for(node)};
   builder.emit(mean);
   builder.define(node, mean.sums);

@@ -27,6 +27,8 @@ std::string attributes(const Kind& any) {
                        static_cast<int>(any.op), any.factor, any.sampling, any.affine.scale.exists());
   } else if constexpr (std::is_same_v<Kind, op::StridedCopy>) {
     return fmt::format("{} {} {}", any.axes.count, any.axes.move_vectors, any.only_pads);
+  } else if constexpr (std::is_same_v<Kind, op::Resample>) {
+    return fmt::format("{} {}", any.repeats, any.halves);
   } else if constexpr (requires { any.window; }) {
     return attributes(any.window);
   } else {
@@ -103,8 +105,8 @@ std::string Kernel::signature() const {
         text += fmt::format(", #{}", number);
         if (number < std::ssize(seen)) continue;
         seen.push_back(tensor);
-        text +=
-            fmt::format(" {} {}", describe((*graph_)[tensor]), std::ranges::count(region_.stored, tensor));
+        text += fmt::format(" {} {} {}", describe((*graph_)[tensor]),
+                            std::ranges::count(region_.stored, tensor), graph_->is_in_outputs(tensor));
       }
     }
   }

@@ -62,7 +62,6 @@ struct Binding {
   std::function<void*(int index)> scratch;
   const kernels::Step* step = nullptr;
   const float* loss_scale = nullptr;
-  void* outputs = nullptr;  // of all images, in inference
 };
 
 class Match;

@@ -37,6 +37,7 @@ std::optional<Run> Match::take_pass() {
 void* Match::use(std::vector<TensorId>& list, TensorId tensor) {
   if (tensor == no_tensor) return nullptr;
   require(takes_quantized_ || !type(tensor).is_quantized());
+  require(writes_outputs_ || !graph_.is_in_outputs(tensor));
   if (std::ranges::count(list, tensor) == 0) list.push_back(tensor);
   if (!binding_.address) return some_address();
   return static_cast<std::byte*>(binding_.address(graph_[tensor].buffer)) +

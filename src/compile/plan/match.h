@@ -57,6 +57,8 @@ class Match {
 
   // Before this call, a kernel is refused if it asks for a quantised tensor.
   void takes_quantized_tensors() { takes_quantized_ = true; }
+  // Likewise for a tensor in Space::outputs, to which the kernel must add the step's first image.
+  void writes_outputs() { writes_outputs_ = true; }
 
   // Each gives null for a tensor that is absent.
   template <class T = void>
@@ -122,6 +124,7 @@ class Match {
   Needs needs_;
   std::function<std::vector<Candidate>()> make_candidates_;
   bool takes_quantized_ = false;
+  bool writes_outputs_ = false;
   bool refused_ = false;
 };
 

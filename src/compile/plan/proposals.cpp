@@ -131,6 +131,18 @@ void extend_block(const StepGraph& graph, const Operations& so_far, TensorId res
   }
 }
 
+// The regions that pool or resize what this one ends with.
+Options resamplers_after(const Cover& cover, int region) {
+  Options found;
+  const Operation& last = cover.graph().operations[cover.operations(region).back()];
+  for (const int reader : cover.readers(last.operands.outputs.front())) {
+    const Operation& anchor = cover.kernel(reader).anchor();
+    if (anchor.as<op::MaxPool>() != nullptr || anchor.as<op::Resample>() != nullptr)
+      found.push_back(cover.operations(reader));
+  }
+  return found;
+}
+
 // Whether a norm's sums work out this region's run anyway, and so can store its result too.
 bool is_left_to_sums(const Cover& cover, int region) {
   if (cover.operations(region).empty()) return false;
@@ -190,6 +202,8 @@ Proposals block_proposals_for(const Cover& cover, int convolution) {
     return operation >= convolution || graph.as<op::Step>(operation) == nullptr;
   });
   for (const Operations& block : blocks) proposals.push_back({{.taken = block, .left = prologue}});
+  for (const Operations& resampler : resamplers_after(cover, cover.owner(convolution)))
+    proposals.push_back({{resampler}});
   return proposals;
 }
 

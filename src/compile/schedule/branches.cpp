@@ -31,9 +31,7 @@ void overlap_branches(Program& program, Chooser& chooser) {
     const auto start_on = [&](int own) {
       return std::max(free.at(own), ready.at(1 - own) + crossing_seconds);
     };
-    // The timer has no place for the outputs.
-    const double seconds = kernel.anchor().as<op::StoreOutputs>() != nullptr ? 2 * longest_short_kernel
-                                                                             : chooser.seconds(kernel);
+    const double seconds = chooser.seconds(kernel);
     // The side stream starts from the main one, and ends in it. A view stays with what it looks at.
     const bool may_move =
         ready != never && &instruction != &program.instructions.back() && seconds <= longest_short_kernel;

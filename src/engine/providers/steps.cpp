@@ -7,13 +7,15 @@ using kernels::ElementwiseStep;
 using kernels::StepKind;
 using Does = op::Step::Kind;
 
-kernels::StridedTensor strided(const void* data, const TensorType& type, bool in_vectors) {
+kernels::StridedTensor strided(const void* data, const TensorType& type, bool in_vectors,
+                               bool is_outputs = false) {
   return {const_cast<void*>(data),
           type.image_stride,
           static_cast<int>(type.row_stride),
           static_cast<int>(type.pixel_stride),
           static_cast<int>(type.channel_stride),
           in_vectors,
+          is_outputs,
           type.padded_channels,
           type.levels()};
 }
@@ -100,7 +102,13 @@ kernels::StridedTensor read_strided(Match& match, TensorId tensor, const Shape& 
 }
 
 kernels::StridedTensor write_strided(Match& match, TensorId tensor) {
-  return strided(match.write(tensor), match.type(tensor), match.type(tensor).is_in_vectors());
+  return strided(match.write(tensor), match.type(tensor), match.type(tensor).is_in_vectors(),
+                 match.graph().is_in_outputs(tensor));
+}
+
+const kernels::StepCursor* cursor_for_outputs(Match& match) {
+  match.writes_outputs();
+  return match.binding().step != nullptr ? match.binding().step->cursor : nullptr;
 }
 
 std::vector<ElementwiseStep> step_list(Match& match, const Run& run) {

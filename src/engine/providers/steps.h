@@ -8,6 +8,7 @@
 #include "kernels/layers/activation.h"
 #include "kernels/layers/gradient.h"
 #include "kernels/layers/statistics.h"
+#include "kernels/step.h"
 #include "kernels/steps/steps.h"
 
 namespace cnnbench::providers {
@@ -26,6 +27,8 @@ using kernels::Function;
 // A tensor as a kernel that makes this shape reads it, repeated along any axis of 1.
 kernels::StridedTensor read_strided(Match& match, TensorId tensor, const Shape& shape);
 kernels::StridedTensor write_strided(Match& match, TensorId tensor);
+// Lets the kernel write inference's outputs, and gives it what it needs to find the step's place among them.
+const kernels::StepCursor* cursor_for_outputs(Match& match);
 
 // Any run, with a `store` after each result that the region has to store. Its source is the caller's to load.
 std::vector<kernels::ElementwiseStep> step_list(Match& match, const Run& run);

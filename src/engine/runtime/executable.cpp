@@ -39,9 +39,9 @@ void Executable::prepare(const FlatVariables& variables, const kernels::Step& st
 
 std::byte* Executable::address(int buffer) const {
   const compile::Buffer& found = program_.buffers.at(buffer);
-  return static_cast<std::byte*>(found.space == compile::Space::arena ? arena_.data()
-                                                                      : model_.data(found.space)) +
-         found.offset;
+  if (found.space == compile::Space::arena) return arena_.data() + found.offset;
+  if (found.space == compile::Space::outputs) return destinations_.outputs;
+  return static_cast<std::byte*>(model_.data(found.space)) + found.offset;
 }
 
 void Executable::launch(const Instruction& instruction, const kernels::Step& step,
@@ -59,8 +59,7 @@ void Executable::launch(const Instruction& instruction, const kernels::Step& ste
                                  .address = [&](int buffer) { return address(buffer); },
                                  .scratch = [&](int index) { return address(planned.scratch.at(index)); },
                                  .step = &step,
-                                 .loss_scale = model_.device_loss_scale(),
-                                 .outputs = destinations_.outputs};
+                                 .loss_scale = model_.device_loss_scale()};
   const compile::Candidate candidate = planned.kernel.candidates(binding).at(variant.candidate);
   const auto constants = planned.constants.find(step.batch);
   const compile::Call call{stream, address(planned.workspace),

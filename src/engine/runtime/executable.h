@@ -12,7 +12,7 @@ class Executable {
   // Where a step's results go, beyond the model.
   struct Destinations {
     GradientExchange* exchange = nullptr;
-    void* outputs = nullptr;  // of all images, in inference
+    std::byte* outputs = nullptr;  // of all images, in inference
   };
 
   Executable(const compile::Program& program, const Model& model, Destinations destinations,

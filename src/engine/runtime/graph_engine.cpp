@@ -16,6 +16,8 @@ using compile::NetworkLayout;
 
 namespace {
 
+constexpr int inference_steps_per_graph = 4;
+
 NetworkLayout layout_for(const EngineConfig& config) {
   return {config.workload->network, config.precision, config.workload->task};
 }
@@ -55,7 +57,8 @@ GraphEngine::GraphEngine(const EngineConfig& config, providers::Providers provid
   for (const Instruction& instruction : program().instructions) {
     for (const int awaited : instruction.waits) finished_.try_emplace(awaited);
   }
-  capture_graphs();
+  // The gap between two graphs is a few microseconds, which shows in inference's short steps.
+  capture_graphs(config.workload->task == Task::infer ? inference_steps_per_graph : 1);
 }
 
 // Steps may still be running on the memory and plans that go with this class.
@@ -165,7 +168,7 @@ void GraphEngine::enqueue_step(const kernels::Step& step, Probe* probe) {
     const Instruction& instruction = program().instructions[index];
     enqueue_waits(instruction);
     executable_.launch(instruction, step, stream_of(instruction));
-    if (probe != nullptr && step.batch > 0) show(instruction, *probe);
+    if (probe != nullptr && step.batch > 0) show(instruction, step, *probe);
     if (const auto event = finished_.find(index); event != finished_.end())
       event->second.record(stream_of(instruction));
   }
@@ -188,7 +191,7 @@ cudaStream_t GraphEngine::stream_of(const Instruction& instruction) const {
   return (instruction.stream == compile::Stream::side ? side_stream_ : exchange_stream_).get();
 }
 
-void GraphEngine::show(const Instruction& instruction, Probe& probe) const {
+void GraphEngine::show(const Instruction& instruction, const kernels::Step& step, Probe& probe) const {
   if (!instruction.shows.empty()) CNNBENCH_CUDA(cudaStreamSynchronize(stream_of(instruction)));
   for (const auto& [shown, label] : instruction.shows) {
     const compile::Tensor& tensor = (*program().graph)[shown];
@@ -196,7 +199,13 @@ void GraphEngine::show(const Instruction& instruction, Probe& probe) const {
         label.signal == Signal::gradient || label.signal == Signal::dweight || label.signal == Signal::dbias;
     float scale = is_scaled ? 1 / model_.loss_scale().scale : 1;
     if (tensor.type.is_quantized()) scale = tensor.type.scale;
-    probe.show(label.value, label.signal, reader_of(executable_.address(tensor.buffer), tensor, scale));
+    const std::byte* data = executable_.address(tensor.buffer);
+    if (program().graph->is_in_outputs(shown)) {
+      kernels::StepCursor cursor{};
+      gpu::download(std::span(&cursor, 1), step.cursor, stream().get());
+      data += cursor.first_image * tensor.type.bytes(1);
+    }
+    probe.show(label.value, label.signal, reader_of(data, tensor, scale));
   }
 }
 

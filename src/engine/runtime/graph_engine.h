@@ -39,7 +39,7 @@ class GraphEngine final : public DeviceEngine {
   void load_state(const ModelState& state) override;
   void enqueue_step(const kernels::Step& step, Probe* probe) override;
   void enqueue_waits(const compile::Instruction& instruction) const;
-  void show(const compile::Instruction& instruction, Probe& probe) const;
+  void show(const compile::Instruction& instruction, const kernels::Step& step, Probe& probe) const;
   [[nodiscard]] cudaStream_t stream_of(const compile::Instruction& instruction) const;
   [[nodiscard]] TensorReader reader_of(const void* data, const compile::Tensor& tensor,
                                        float scale = 1) const;

@@ -132,9 +132,10 @@ void* Model::data(compile::Space space) const {
     case compile::Space::statistics:
       return statistics_.data();
     case compile::Space::arena:
+    case compile::Space::outputs:
       break;
   }
-  throw std::logic_error("the model holds no arena");
+  throw std::logic_error("a space that the model does not hold");
 }
 
 const float* Model::device_loss_scale() const {

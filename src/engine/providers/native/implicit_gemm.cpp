@@ -146,6 +146,47 @@ FinishSums take_sums(Match& match, TensorId result, gemm::Task& task) {
   return [=](int chunks, cudaStream_t stream) { layers::finish_gradient_sum(sum, chunks, stream); };
 }
 
+// The region's pool or upsampling of the result, if it has one. Returns that operation's output.
+std::optional<TensorId> take_resampling(Match& match, TensorId result, gemm::Task& task) {
+  gemm::Problem& problem = task.problem;
+  const auto reads_result = [&](const auto& any) { return any.input == result; };
+  if (const auto* pool = match.take<op::MaxPool>(reads_result)) {
+    problem.pools = match.require(pool->window == Window::square(2, 2));
+    return pool->output;
+  }
+  const auto* resample = match.take<op::Resample>(reads_result);
+  if (resample == nullptr) return std::nullopt;
+  problem.pools = task.last_store.averages = resample->halves;
+  if (!problem.pools && match.require(resample->repeats > 0)) task.last_store.repeats = resample->repeats;
+  return resample->output;
+}
+
+// Returns whether the region has a last store.
+bool take_last_store(Match& match, TensorId result, gemm::Task& task) {
+  kernels::FusedSteps& steps = task.epilogue;
+  const gemm::Problem& problem = task.problem;
+  kernels::StridedTensor& stored = task.last_store.tensor;
+  const auto is_plain = [&](TensorId tensor) { return !match.graph()[tensor].cells; };
+  if (const std::optional<TensorId> resampled = take_resampling(match, result, task)) {
+    kernels::FusedSteps after{};
+    match.require(is_plain(take_fused_epilogue(match, *resampled, problem.filters, after)) &&
+                  after.count == 1);
+    stored = after.at[0].operand;
+  } else if (steps.count > 0 && steps.end()[-1].operand.is_outputs) {
+    stored = steps.at[--steps.count].operand;
+  }
+  match.require(std::ranges::none_of(steps, [](const auto& step) { return step.operand.is_outputs; }));
+  if (stored.data == nullptr) return false;
+  const Shape& shape = match.type(result).shape;
+  match.require(is_plain(result) && has_channels(match, result, problem.filters) &&
+                shape.height == problem.rows.result_extent && shape.width == problem.columns.result_extent);
+  match.require(!problem.pools || (problem.phases() == 1 && shape.height % 2 == 0 && shape.width % 2 == 0));
+  // Training's kernel has no such store.
+  match.require(task.prologue.are_in(kernels::Repertoire::common) &&
+                steps.are_in(problem.is_int8() ? kernels::Repertoire::int8 : kernels::Repertoire::common));
+  return true;
+}
+
 // A residual that nothing else in the region reads is loaded by the thread that then stores over it.
 void overwrite_residual(Match& match, TensorId convolved, TensorId result) {
   const compile::StepGraph& graph = match.graph();
@@ -197,11 +238,15 @@ struct Convolving {
                   (problem.rows.covers_its_input() && problem.columns.covers_its_input()));
     const bool sees_channels = has_channels(match, convolve.result(), problem.filters);
     task.used_filters = sees_channels ? match.type(convolve.result()).shape.channels : problem.filters;
+    task.last_store.cursor = cursor_for_outputs(match);
     const TensorId result =
         take_fused_epilogue(match, convolve.result(), problem.filters, task.epilogue,
                             is_int8 ? kernels::Repertoire::int8 : kernels::Repertoire::epilogue);
     task.bias = take_bias(task.epilogue);
     finish_sums = take_sums(match, result, task);
+    // Most of wgmma's prologues are in training's kernel alone.
+    if (take_last_store(match, result, task) && loading == Loading::with_simple_prologue)
+      loading = Loading::with_any_prologue;
     task.has_constant_weights = graph.layout.infers() && !graph[convolve.result()].constant;
     weights = match.read_to_pack(convolve.weights);
     overwrite_residual(match, convolve.result(), result);
@@ -251,14 +296,14 @@ compile::Candidate candidate_of(const Convolving& region, const Method& method, 
 
 // The search for tilings takes milliseconds, and a kernel is matched again for each launch.
 using KnownTilings =
-    std::map<std::tuple<Convolution, int, Loading, int, bool, bool>, std::vector<gemm::Tiling>>;
+    std::map<std::tuple<Convolution, int, Loading, int, bool, bool, bool>, std::vector<gemm::Tiling>>;
 
 void offer(Match& match, const Convolving& region, const Method& method, const TilingRequest& request,
            KnownTilings& known) {
   match.offer_each([=, &known, images = match.images()] {
-    const auto [tilings, is_new] =
-        known.try_emplace({region.shape, request.problem.channels, request.loading,
-                           request.problem.prologue_tensors, request.problem.has_sums, request.has_slopes});
+    const auto [tilings, is_new] = known.try_emplace(
+        {region.shape, request.problem.channels, request.loading, request.problem.prologue_tensors,
+         request.problem.has_sums, request.problem.pools, request.has_slopes});
     if (is_new) tilings->second = implicit_gemm_tilings(request);
     std::vector<compile::Candidate> candidates;
     for (const gemm::Tiling& tiling : tilings->second)
@@ -302,7 +347,8 @@ compile::KernelType winograd(const NativeTarget& target) {
     const gemm::Problem products = gemm::winograd_products(region.task.problem);
     const Method method{gemm::pack_winograd_weights, gemm::winograd_convolve,
                         gemm::WinogradWorkspace(products, false).rest};
-    its_match.require(region.loading != Loading::from_images && suits_winograd(region.shape) &&
+    its_match.require(region.loading != Loading::from_images &&
+                      region.task.last_store.tensor.data == nullptr && suits_winograd(region.shape) &&
                       method.workspace_bytes <= its_match.limits().workspace_bytes);
     offer(its_match, region, method,
           {products, Precision::fp32, Loading::plain, target, /*has_slopes=*/false, /*is_brief=*/true,

@@ -78,10 +78,11 @@ class TilingSearch {
   void choose_rectangle(gemm::Tiling& tiling) {
     const int pixels = tiling.pixels();
     const auto [known, is_new] = widths_.try_emplace({pixels, tiling.has_taps_in_stage}, pixels);
+    if (problem_.pools) known->second = gemm::pooled_width;
     double least = INFINITY;
     tiling.stage_vectors = tiling.splits = 1;
     for (int width = std::min(pixels, problem_.columns.positions);
-         is_new && !problem_.is_pointwise() && width > 0; --width) {
+         is_new && !problem_.is_pointwise() && !problem_.pools && width > 0; --width) {
       tiling.tile_width = width;
       tiling.tile_height = std::min(pixels / width, problem_.images * problem_.rows.positions);
       const Layout layout(problem_, tiling);

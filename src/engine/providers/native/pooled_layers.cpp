@@ -22,7 +22,8 @@ void match_pooled_layers(Match& match, const NativeTarget& /*target*/) {
                                       convolve->shape.channels},
                             .images = match.images(),
                             .input = match.read_dense(sums->input),
-                            .factor = sums->factor};
+                            .factor = sums->factor,
+                            .cursor = cursor_for_outputs(match)};
   while (convolve != nullptr) {
     const Convolution& shape = convolve->shape;
     match.require(has_channels(match, convolve->input, shape.channels) &&

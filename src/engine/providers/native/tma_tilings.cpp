@@ -47,6 +47,7 @@ class TmaSearch {
       grow(tiling, &gemm::Tiling::tile_height, problem_.rows.positions);
       tiling.tile_height = balanced(problem_.rows.positions, tiling.tile_height);
       grow(tiling, &gemm::Tiling::tile_images, problem_.images);
+      if (problem_.pools && !keep_squares_whole(tiling)) continue;
       const TmaLayout layout(problem_, tiling);
       const double cost = layout.tiles * (pixels + 0.2 * layout.box_bytes / layout.pixel_bytes);
       if (!fits(tiling) || cost >= least) continue;
@@ -55,6 +56,13 @@ class TmaSearch {
     }
     std::tie(tiling.tile_width, tiling.tile_height, tiling.tile_images) = known->second;
     return tiling.tile_width > 0;
+  }
+
+  // Returns false for a width at which a warp would have only parts of the squares that it is to pool.
+  bool keep_squares_whole(gemm::Tiling& tiling) const {
+    tiling.tile_height -= tiling.tile_height % 2;
+    if (gemm::PlaneAxis(problem_.rows, tiling.tile_height).extent % 2 != 0) tiling.tile_images = 1;
+    return tiling.tile_width <= gemm::pooled_width && tiling.tile_width % 2 == 0 && tiling.tile_height > 0;
   }
 
   [[nodiscard]] bool fits(const gemm::Tiling& tiling) const {

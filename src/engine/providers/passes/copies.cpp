@@ -9,6 +9,7 @@ void view(Match& match) {
   const auto* alias = match.take<op::Alias>();
   if (alias == nullptr) return;
   match.takes_quantized_tensors();
+  match.writes_outputs();
   for (const TensorId part : alias->parts) match.read(part);
   match.write(alias->output);
   match.offer_no_launch();
@@ -22,16 +23,6 @@ void load_images(Match& match) {
                element = match.element(), layout = match.graph()[load->output].layout(),
                images](const Call& call) {
     layers::load_images(*step, channels, element, layout, images, call.stream);
-  });
-}
-
-void store_outputs(Match& match) {
-  const auto* store = match.take<op::StoreOutputs>();
-  if (store == nullptr) return;
-  match.offer([step = match.binding().step, outputs = match.binding().outputs,
-               batch = match.read(store->input),
-               image_bytes = match.type(store->input).bytes(1)](const Call& call) {
-    layers::store_outputs(*step, batch, image_bytes, outputs, call.stream);
   });
 }
 

@@ -14,7 +14,6 @@ class PassProvider final : public Provider {
     };
     return {type("view", passes::view),
             type("load_images", passes::load_images),
-            type("store_outputs", passes::store_outputs),
             type("map_weights", passes::map_weights),
             type("strided_copy", passes::strided_copy),
             type("statistics", passes::statistics),

@@ -7,7 +7,6 @@ namespace cnnbench::providers::passes {
 
 void view(Match& match);
 void load_images(Match& match);
-void store_outputs(Match& match);
 void map_weights(Match& match);
 void strided_copy(Match& match);
 

@@ -86,6 +86,7 @@ void resample(Match& match) {
   const auto* found = match.take<op::Resample>();
   if (found == nullptr) return;
   match.takes_quantized_tensors();
+  const kernels::StepCursor* cursor = cursor_for_outputs(match);
   const TensorId input = pitched_source(match, found->input);
   const TensorId output = pitched_result(match, found->output);
   const TensorType& from = match.type(input);
@@ -104,7 +105,8 @@ void resample(Match& match) {
                               match.write(output),
                               static_cast<int>(to.pixel_stride),
                               from.levels(),
-                              to.levels()};
+                              to.levels(),
+                              match.graph().is_in_outputs(output) ? cursor : nullptr};
   match.offer([task](const Call& call) { layers::resample(task, call.stream); });
 }
 

@@ -39,6 +39,7 @@ void elementwise(Match& match) {
   const Shape& shape = match.type(run->result()).shape;
   layers::Elementwise task{match.element(), match.images(), shape.height,
                            shape.width,     shape.channels, read_strided(match, run->source, shape)};
+  task.cursor = cursor_for_outputs(match);
   fill(match, task.steps, step_list(match, *run));
   if (match.stores(run->result())) match.may_overwrite(run->result(), run->source);
   match.goes(compile::Direction::either);
