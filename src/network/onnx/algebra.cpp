@@ -167,9 +167,11 @@ Tensor combined(Draft& draft, BinaryOperator op, const Tensor& left, const Tenso
     if (std::optional<Tensor> result = with_number(draft, op, reshaped(left, dims), number)) return *result;
   }
 
-  // The larger operand keeps its arrangement, or else the one that is the simpler view.
+  // The larger operand keeps its arrangement, or else the one that is the simpler view. Between equals it is
+  // the later one, since in a residual sum that is how the next layers will want it too.
   const auto merit = [](const Tensor& x) {
-    return std::tuple(!x.constant, count_of(x.dims), x.layout.is_permutation(), x.layout.is_identity());
+    return std::tuple(!x.constant, count_of(x.dims), x.layout.is_permutation(), x.layout.is_identity(),
+                      x.node);
   };
   const Frame frame = frame_for(draft, merit(right) > merit(left) ? right : left, dims);
   auto [first, first_shape] = in_frame(draft, left, frame);
