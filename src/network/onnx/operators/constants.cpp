@@ -54,6 +54,23 @@ Tensor convert_mod(Use& use) {
       [=](double a, double b) { return sign_of_dividend ? std::fmod(a, b) : a - b * std::floor(a / b); });
 }
 
+Tensor convert_is_inf(Use& use) {
+  const bool below = use.flag("detect_negative", true);
+  const bool above = use.flag("detect_positive", true);
+  return folded(use.draft, use.constant(0), true,
+                [=](double x) { return std::isinf(x) && (x < 0 ? below : above); });
+}
+
+template <class Operation>
+Tensor convert_bitwise(Use& use) {
+  require(use.constant(0).integral && use.constant(1).integral, "its inputs must be integers");
+  return folded(use.draft, use.constant(0), use.constant(1), true, [](double a, double b) {
+    // A double holds every integer only up to there.
+    require(std::max(std::abs(a), std::abs(b)) <= 0x1p53, "its integers must fit in 53 bits");
+    return static_cast<double>(Operation{}(static_cast<std::int64_t>(a), static_cast<std::int64_t>(b)));
+  });
+}
+
 Converter of_one_constant(double (*fold)(double)) {
   return {[=](Use& use) { return folded(use.draft, use.constant(0), use.constant(0).integral, fold); },
           Converter::only_constants};
@@ -72,6 +89,10 @@ void add_constants(Converters& all) {
   all["ConstantOfShape"] = {convert_constant_of_shape, Converter::only_constants};
   all["Range"] = {convert_range, Converter::only_constants};
   all["Mod"] = {convert_mod, Converter::only_constants};
+  all["IsInf"] = {convert_is_inf, Converter::only_constants};
+  all["BitwiseAnd"] = {convert_bitwise<std::bit_and<>>, Converter::only_constants};
+  all["BitwiseOr"] = {convert_bitwise<std::bit_or<>>, Converter::only_constants};
+  all["BitwiseXor"] = {convert_bitwise<std::bit_xor<>>, Converter::only_constants};
   all["Floor"] = of_one_constant(std::floor);
   all["Ceil"] = of_one_constant(std::ceil);
   all["Round"] = of_one_constant(std::nearbyint);

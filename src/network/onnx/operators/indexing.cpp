@@ -2,6 +2,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cmath>
 #include <numeric>
 
 #include "network/onnx/algebra.h"
@@ -171,6 +172,46 @@ Converter position_of_extreme(bool largest) {
           Converter::only_constants};
 }
 
+Tensor convert_one_hot(Use& use) {
+  const Tensor& indices = use.constant(0);
+  const Numbers& off_and_on = *use.constant(2).constant;
+  require(use.number(1) >= 1 && use.number(1) <= most_values, "its depth is out of range");
+  require(off_and_on.size() == 2, "it needs two values, for off and on");
+  const auto depth = static_cast<std::int64_t>(use.number(1));
+  const int axis = axis_in(use.integer("axis", -1), indices.rank() + 1);
+  Dims dims = indices.dims;
+  dims.insert(dims.begin() + axis, depth);
+  use.draft.spend(2 * count_of(dims));
+  Numbers values{off_and_on.integral};
+  for (std::int64_t place = 0; place < count_of(dims); ++place) {
+    Dims position = position_of(place, dims);
+    const std::int64_t own = position[axis];
+    position.erase(position.begin() + axis);
+    const double index = std::trunc((*indices.constant)[place_of(position, indices.dims)]);
+    // A negative index counts from the end, from opset 11 on.
+    const bool is_on = index == static_cast<double>(index < 0 && use.opset >= 11 ? own - depth : own);
+    values.push_back(off_and_on[is_on ? 1 : 0]);
+  }
+  return constant_of(dims, std::move(values));
+}
+
+Tensor convert_compress(Use& use) {
+  const bool has_axis = use.find("axis") != nullptr;
+  const Tensor x = has_axis ? use.constant(0) : reshaped(use.constant(0), {count_of(use.input().dims)});
+  const int axis = axis_in(use.integer("axis", 0), x.rank());
+  const Dims condition = use.integers(1);
+  require(std::ssize(condition) <= x.dims[axis], "its condition is longer than its axis");
+  use.draft.spend(2 * count_of(x.dims));
+  Numbers kept{x.integral};
+  for (std::int64_t place = 0; place < count_of(x.dims); ++place) {
+    const std::int64_t index = position_of(place, x.dims)[axis];
+    if (index < std::ssize(condition) && condition[index] != 0) kept.push_back((*x.constant)[place]);
+  }
+  Dims dims = x.dims;
+  dims[axis] = std::ssize(condition) - std::ranges::count(condition, 0);
+  return constant_of(dims, std::move(kept));
+}
+
 Tensor convert_top_k(Use& use) {
   use.allow({"sorted"});  // if it is 0, any order will do
   const int axis = axis_in(use.integer("axis", -1), use.input().rank());
@@ -192,11 +233,13 @@ Tensor convert_top_k(Use& use) {
 void add_indexing(Converters& all) {
   all["GatherElements"] = gather_by(by_elements);
   all["GatherND"] = gather_by(by_tuples);
-  all["ScatterElements"] = scatter_by(by_elements);
+  all["Scatter"] = all["ScatterElements"] = scatter_by(by_elements);
   all["ScatterND"] = scatter_by(by_tuples);
   all["Trilu"] = {convert_trilu, Converter::only_constants};
   all["EyeLike"] = {convert_eye, Converter::only_constants};
   all["NonZero"] = {convert_non_zero, Converter::only_constants};
+  all["OneHot"] = {convert_one_hot, Converter::only_constants};
+  all["Compress"] = {convert_compress, Converter::only_constants};
   all["ArgMax"] = position_of_extreme(true);
   all["ArgMin"] = position_of_extreme(false);
   all["TopK"] = {convert_top_k, Converter::only_constants};
