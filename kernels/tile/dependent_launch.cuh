@@ -44,11 +44,17 @@ inline std::size_t bytes_that_spread(unsigned blocks) {
   return share > 1 && share <= most_for_each ? bytes / (share + 1) - 768 : 0;
 }
 
+// A cluster has neighbours along the grid's first axis. One of several blocks needs Hopper, and CUDA 12.3.
 template <class... Parameters, class... Arguments>
-void launch_early(void (*kernel)(Parameters...), dim3 grid, dim3 block, std::size_t shared_bytes,
-                  cudaStream_t stream, const Arguments&... arguments) {
-  // A graph can hold such a launch from CUDA 12.3 on.
-#if !defined(CNNBENCH_EMULATOR) && CUDART_VERSION >= 12030
+void launch_early_in_clusters([[maybe_unused]] unsigned cluster_blocks, void (*kernel)(Parameters...),
+                              dim3 grid, dim3 block, std::size_t shared_bytes, cudaStream_t stream,
+                              const Arguments&... arguments) {
+  if (grid.x * grid.y * grid.z == 0) return;
+#ifdef CNNBENCH_EMULATOR
+  return emulator::launch(
+      grid, block, shared_bytes, stream, [=] { kernel(arguments...); }, cluster_blocks);
+#elif CUDART_VERSION >= 12030
+  // A graph can hold an early launch from CUDA 12.3 on.
   const auto can_start_early = [&] {
     int driver = 0;
     CNNBENCH_CUDA(cudaDriverGetVersion(&driver));
@@ -56,18 +62,29 @@ void launch_early(void (*kernel)(Parameters...), dim3 grid, dim3 block, std::siz
     CNNBENCH_CUDA(cudaFuncGetAttributes(&compiled, kernel));
     return driver >= 12030 && compiled.ptxVersion >= hopper;
   };
-  if (EarlyLaunches::are_wanted() && grid.x * grid.y * grid.z > 0 && can_start_early()) {
-    if (shared_bytes > 0) shared_bytes = std::max(shared_bytes, bytes_that_spread(grid.x * grid.y * grid.z));
+  const bool is_early = EarlyLaunches::are_wanted() && can_start_early();
+  if (is_early || cluster_blocks > 1) {
+    if (shared_bytes > 0 && cluster_blocks == 1)
+      shared_bytes = std::max(shared_bytes, bytes_that_spread(grid.x * grid.y * grid.z));
     allow_shared_bytes(reinterpret_cast<const void*>(kernel), shared_bytes);
-    cudaLaunchAttribute early{};
-    early.id = cudaLaunchAttributeProgrammaticStreamSerialization;
-    early.val.programmaticStreamSerializationAllowed = 1;
-    const cudaLaunchConfig_t config{grid, block, shared_bytes, stream, &early, 1};
+    cudaLaunchAttribute attributes[2] = {};
+    attributes[0].id = cudaLaunchAttributeProgrammaticStreamSerialization;
+    attributes[0].val.programmaticStreamSerializationAllowed = is_early ? 1 : 0;
+    attributes[1].id = cudaLaunchAttributeClusterDimension;
+    attributes[1].val.clusterDim = {cluster_blocks, 1, 1};
+    const cudaLaunchConfig_t config{grid,   block,      shared_bytes,
+                                    stream, attributes, cluster_blocks > 1 ? 2U : 1U};
     CNNBENCH_CUDA(cudaLaunchKernelEx(&config, kernel, arguments...));
     return;
   }
 #endif
   launch(kernel, grid, block, shared_bytes, stream, arguments...);
+}
+
+template <class... Parameters, class... Arguments>
+void launch_early(void (*kernel)(Parameters...), dim3 grid, dim3 block, std::size_t shared_bytes,
+                  cudaStream_t stream, const Arguments&... arguments) {
+  launch_early_in_clusters(1, kernel, grid, block, shared_bytes, stream, arguments...);
 }
 
 }  // namespace cnnbench::kernels

@@ -1,5 +1,5 @@
-// A block's threads are fibers. Each warp runs on to its next barrier before the next warp starts, so that a
-// missing barrier gives a wrong answer.
+// A cluster's threads are fibers. Each warp runs on to its next barrier before the next warp starts, so that
+// a missing barrier gives a wrong answer.
 #include <ucontext.h>
 
 #include <algorithm>
@@ -9,6 +9,7 @@
 #include <memory>
 #include <span>
 #include <stdexcept>
+#include <utility>
 #include <vector>
 
 #include "tests/emulator/emulator.h"
@@ -23,7 +24,7 @@ constexpr std::size_t stack_bytes = std::size_t{128} * 1024;
 constexpr std::size_t guard_words = 64;
 constexpr std::size_t lanes = 32;
 
-enum class Waiting { for_nothing, for_warp, for_block, for_condition, finished };
+enum class Waiting { for_nothing, for_warp, for_block, for_cluster, for_condition, finished };
 
 struct Copy {
   uint4* to;
@@ -45,9 +46,10 @@ std::deque<Fiber> fibers;
 std::size_t running = 0;
 std::jmp_buf scheduler;
 const std::function<void()>* running_kernel = nullptr;
-std::vector<uint4> shared_words;
+std::vector<std::vector<uint4>> shared_words;  // for each block of the cluster
+std::size_t rank = 0;                          // of the block whose shared memory is in use
 // Two sets for each warp, since a lane may offer again before its neighbour has read.
-std::array<std::array<std::array<Offer, lanes>, 2>, 32> offers;
+std::vector<std::array<std::array<Offer, lanes>, 2>> offers;
 std::array<unsigned, 16> named_arrivals;
 
 // swapcontext would make a system call at every switch.
@@ -102,7 +104,7 @@ bool run_warp(std::size_t first, std::size_t end) {
       const bool is_ready = fiber.waiting == Waiting::for_condition ? (*fiber.condition)()
                                                                     : fiber.waiting == Waiting::for_nothing;
       if (!is_ready) continue;
-      const auto thread = static_cast<unsigned>(running);
+      const auto thread = static_cast<unsigned>(running) % (size.x * size.y * size.z);
       position.thread = {thread % size.x, thread / size.x % size.y, thread / size.x / size.y};
       switch_to(scheduler, fiber.resume);
       has_run = true;
@@ -111,54 +113,72 @@ bool run_warp(std::size_t first, std::size_t end) {
   return has_run;
 }
 
-void run_block(std::size_t threads, std::size_t shared_bytes) {
-  shared_words.assign((shared_bytes + 15) / 16 + guard_words, uint4{~0U, ~0U, ~0U, ~0U});
+void run_cluster(uint3 first_block, std::size_t block_threads, std::size_t shared_bytes) {
+  for (std::vector<uint4>& words : shared_words)
+    words.assign((shared_bytes + 15) / 16 + guard_words, uint4{~0U, ~0U, ~0U, ~0U});
+  const std::size_t threads = shared_words.size() * block_threads;
   for (std::size_t thread = 0; thread < threads; ++thread) {
     fibers[thread].waiting = Waiting::for_nothing;
     fibers[thread].exchanges = 0;
     fibers[thread].copies.clear();
   }
   named_arrivals = {};
-  for (bool has_run = true; has_run || release(0, threads, Waiting::for_block);) {
+  for (bool has_run = true; has_run || release(0, threads, Waiting::for_cluster);) {
     has_run = false;
-    for (std::size_t first = 0; first < threads; first += lanes)
-      has_run |= run_warp(first, std::min(first + lanes, threads));
+    for (rank = 0; rank < shared_words.size(); ++rank) {
+      position.block = {first_block.x + static_cast<unsigned>(rank), first_block.y, first_block.z};
+      const std::size_t end = (rank + 1) * block_threads;
+      bool block_has_run = false;
+      for (std::size_t first = end - block_threads; first < end; first += lanes)
+        block_has_run |= run_warp(first, std::min(first + lanes, end));
+      has_run |= block_has_run || release(end - block_threads, end, Waiting::for_block);
+    }
   }
   if (!release(0, threads, Waiting::finished))
     throw std::logic_error("a block's threads wait at different barriers");
-  const auto guard = std::as_bytes(std::span(shared_words)).subspan(shared_bytes);
-  if (std::any_of(guard.begin(), guard.end(), [](std::byte byte) { return byte != std::byte{0xFF}; })) {
-    throw std::logic_error("a kernel wrote beyond its shared memory");
+  for (const std::vector<uint4>& words : shared_words) {
+    const auto guard = std::as_bytes(std::span(words)).subspan(shared_bytes);
+    if (std::any_of(guard.begin(), guard.end(), [](std::byte byte) { return byte != std::byte{0xFF}; }))
+      throw std::logic_error("a kernel wrote beyond its shared memory");
   }
 }
 
 }  // namespace
 
 void launch(dim3 grid, dim3 block, std::size_t shared_bytes, cudaStream_t /*stream*/,
-            std::function<void()> kernel) {
+            std::function<void()> kernel, unsigned cluster_blocks) {
   const std::size_t threads = std::size_t{block.x} * block.y * block.z;
   if (threads == 0 || threads > 1024 || grid.y > 65535 || grid.z > 65535 ||
-      shared_bytes > card().shared_bytes) {
+      shared_bytes > card().shared_bytes || grid.x % cluster_blocks != 0 ||
+      (cluster_blocks > 1 && threads % lanes != 0)) {
     throw std::logic_error("a launch beyond the card's limits");
   }
   enqueue([=, kernel = std::move(kernel)] {
-    while (fibers.size() < threads) add_fiber();
+    while (fibers.size() < cluster_blocks * threads) add_fiber();
+    offers.resize(fibers.size() / lanes + 1);
+    shared_words.resize(cluster_blocks);
     spend(1e-6);
     running_kernel = &kernel;
     position.block_size = block;
     position.grid_size = grid;
-    for (unsigned index = 0; index < grid.x * grid.y * grid.z; ++index) {
-      position.block = {index % grid.x, index / grid.x % grid.y, index / grid.x / grid.y};
-      run_block(threads, shared_bytes);
-    }
+    for (unsigned index = 0; index < grid.x * grid.y * grid.z; index += cluster_blocks)
+      run_cluster({index % grid.x, index / grid.x % grid.y, index / grid.x / grid.y}, threads, shared_bytes);
   });
 }
 
-void* shared_memory() { return shared_words.data(); }
+void* shared_memory() { return shared_words[rank].data(); }
 
 int lane() { return static_cast<int>(running % lanes); }
 
 void block_barrier() { yield(Waiting::for_block); }
+
+void cluster_barrier() { yield(Waiting::for_cluster); }
+
+void in_block(unsigned its_rank, const std::function<void()>& work) {
+  const std::size_t own = std::exchange(rank, its_rank);
+  work();
+  rank = own;
+}
 
 void wait_until(const std::function<bool()>& holds) {
   fibers[running].condition = &holds;

@@ -29,7 +29,7 @@ void enqueue(std::function<void()> work);
 void spend(double seconds);
 
 void launch(dim3 grid, dim3 block, std::size_t shared_bytes, cudaStream_t stream,
-            std::function<void()> kernel);
+            std::function<void()> kernel, unsigned cluster_blocks = 1);
 
 // The rest is for the running kernel.
 struct Position {
@@ -44,6 +44,9 @@ extern Position position;
 void* shared_memory();
 int lane();
 void block_barrier();
+void cluster_barrier();
+// Calls `work` with the shared memory of another of the cluster's blocks.
+void in_block(unsigned its_rank, const std::function<void()>& work);
 void named_barrier(unsigned name, unsigned threads);
 // Lets other warps run meanwhile. A launch throws if none of them can go on.
 void wait_until(const std::function<bool()>& holds);

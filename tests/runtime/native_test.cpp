@@ -187,13 +187,20 @@ TEST_P(Native, APoolAndItsSmallLayersAreOneLaunch) {
     ValueId gate = net.activation(net.bias(net.convolution("squeeze", net.global_average_pool(x), {hidden})),
                                   Function::silu);
     gate = net.activation(net.bias(net.convolution("excite", gate, {channels})), Function::sigmoid);
-    const ValueId y = net.convolution("project", net.multiply(x, gate), {8});
+    ValueId y = net.multiply(x, gate);
+    if (side == 3) y = net.relu(net.add(y, net.convolution("shortcut", network_input, {channels})));
+    y = net.convolution("project", y, {8});
     const Workload workload = for_inference(
         {.name = "gate", .network = net.finish({net.linear("fc", net.global_average_pool(y), 10)})});
-    const NativeRun run(config_for(workload, GetParam(), {3, 2}), eager_timer(0, {"pooled_layers"}));
-    EXPECT_EQ(run.launches("pooled_layers"), 2) << channels;
-    EXPECT_EQ(run.launches("sum_images"), 0) << channels;
-    EXPECT_THAT(run.check(), Passes()) << channels;
+    for (unsigned seed = 0; seed < 4; ++seed) {
+      // A large card has room for clusters.
+      const NativeRun run(config_for(workload, GetParam(), {3, 2}), eager_timer(seed, {"pooled_layers"}),
+                          [](NativeTarget& target) { target.card.count = 8; });
+      EXPECT_EQ(run.launches("pooled_layers"), 2) << channels;
+      EXPECT_EQ(run.launches("sum_images") + run.launches("activate") + run.launches("elementwise"), 0)
+          << channels;
+      EXPECT_THAT(run.check(), Passes()) << channels << ", seed " << seed;
+    }
   }
 }
 

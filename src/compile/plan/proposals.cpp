@@ -116,8 +116,12 @@ Operations shortcut_of(const StepGraph& graph, const Run& run) {
 void extend_block(const StepGraph& graph, const Operations& so_far, TensorId result, int layers_left,
                   Options& blocks) {
   for (const int reader : graph[result].readers) {
-    if (const auto* pool = graph.as<op::MaxPool>(reader)) {
-      const Run after = run_after(graph, pool->output,
+    // A block may end with a pool, or with the product of an image and the gate that it has worked out.
+    const auto* step = graph.as<op::Step>(reader);
+    const bool gates = step != nullptr && step->operand == result && graph.shape(result).area() == 1 &&
+                       graph.shape(step->output).area() > 1;
+    if (gates || graph.as<op::MaxPool>(reader) != nullptr) {
+      const Run after = run_after(graph, graph.operations[reader].operands.outputs.front(),
                                   [&](const Link& link) { return graph[link.from].readers.size() == 1; });
       blocks.push_back(joined(so_far, {reader}));
       if (!after.links.empty()) blocks.push_back(joined(blocks.back(), operations_of(after.links)));

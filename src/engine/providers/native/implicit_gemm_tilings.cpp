@@ -196,8 +196,7 @@ bool has_mma(Precision precision, const NativeTarget& target) {
 }
 
 bool has_wgmma(Precision precision, const NativeTarget& target) {
-  return precision != Precision::fp32 && target.card.architecture == kernels::hopper && gemm::has_wgmma() &&
-         target.may_use_wgmma;
+  return precision != Precision::fp32 && has_hoppers_instructions(target);
 }
 
 double peak_of(MainLoop loop, const Problem& problem, const NativeTarget& target) {

@@ -1,8 +1,14 @@
 #include "engine/providers/native/native.h"
 
+#include "kernels/implicit_gemm/implicit_gemm.h"
 #include "kernels/layers/sweep_shape.h"
 
 namespace cnnbench::providers::native {
+
+bool has_hoppers_instructions(const NativeTarget& target) {
+  return target.card.architecture == kernels::hopper && kernels::implicit_gemm::has_wgmma() &&
+         target.may_use_wgmma;
+}
 
 int wave(const kernels::BlockShape& block, const NativeTarget& target) {
   const int resident = resident_blocks(block, target.card, target.shared_limit);

@@ -37,6 +37,8 @@ inline constexpr int least_warps = 8;
 inline constexpr int enough_rounds = 4;
 
 using kernels::implicit_gemm::parts_of;
+// Whether wgmma, TMA and clusters may be used.
+bool has_hoppers_instructions(const NativeTarget& target);
 // How many blocks the card runs at once; none, if they would leave it too empty.
 int wave(const kernels::BlockShape& block, const NativeTarget& target);
 // The fewest blocks that take no more rounds than `most` would.
