@@ -15,7 +15,7 @@ namespace {
 
 class CudnnFactory final : public GraphFactory {
  public:
-  [[nodiscard]] int revision() const override { return 2; }
+  [[nodiscard]] int revision() const override { return 3; }
 
  private:
   [[nodiscard]] const NvidiaLibraries& nvidia() const override { return *cnnbench_nvidia_libraries(); }
