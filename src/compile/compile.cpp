@@ -54,6 +54,18 @@ class Compilation {
         .arena_bytes;
   }
 
+  // A fused kernel cannot write over its input, so in training it may raise the peak. Its memory is held to
+  // that of the step without fusions, if that can run.
+  std::int64_t unfused_bytes() {
+    const std::vector<Kernel> kernels = plan_kernels(*best_.graph, limits_, request_.types);
+    const auto runs = [&](const Kernel& kernel) {
+      return !kernel.type().suits || chooser_.seconds(kernel) < Choice::never;
+    };
+    if (best_.graph->layout.infers() || !request_.searches || !std::ranges::all_of(kernels, runs))
+      return ScheduleRequest{}.wanted_bytes;
+    return schedule(best_.graph, kernels, {{request_.images}, request_.bucket_values, &chooser_}).arena_bytes;
+  }
+
   [[nodiscard]] std::vector<int> batches() const {
     if (request_.last_images == 0 || request_.last_images == request_.images) return {request_.images};
     return {request_.images, request_.last_images};
@@ -90,7 +102,8 @@ class Compilation {
         of_last_batch.push_back(kernel.anchor().as<op::Convolve>()->shape.of_images(batches().back()));
     }
     if (request_.expect) request_.expect(of_last_batch, limits_);
-    return schedule(best_.graph, kernels, {batches(), request_.bucket_values, &chooser_, overlaps_branches});
+    return schedule(best_.graph, kernels,
+                    {batches(), request_.bucket_values, &chooser_, overlaps_branches, unfused_bytes()});
   }
 
   const StepRequest& request_;

@@ -1,6 +1,5 @@
 #include <gmock/gmock.h>
 
-#include <map>
 #include <random>
 
 #include "compile/passes/variables.h"
@@ -28,18 +27,6 @@ void expect_no_two_live_buffers_overlap(const std::vector<Lifetime>& lives, cons
   }
 }
 
-std::int64_t most_live_bytes(const std::vector<Lifetime>& lives) {
-  std::map<int, std::int64_t> changes;
-  for (const Lifetime& life : lives) {
-    changes[life.first] += life.bytes;
-    changes[life.last + 1] -= life.bytes;
-  }
-  std::int64_t live = 0;
-  std::int64_t most = 0;
-  for (const auto& [time, change] : changes) most = std::max(most, live += change);
-  return most;
-}
-
 TEST(Memory, RandomLifetimesNeverShareBytes) {
   std::mt19937 random(1);
   for (int round = 0; round < 50; ++round) {
@@ -61,7 +48,7 @@ TEST(Memory, TheWorkloadsPackWithinATenthOfWhatIsAlive) {
       const Arena arena = pack_buffers(lives);
       expect_no_two_live_buffers_overlap(lives, arena);
       const int percent = workload.name.starts_with("resnet") ? 105 : 110;
-      EXPECT_LE(arena.bytes, most_live_bytes(lives) * percent / 100) << workload.name;
+      EXPECT_LE(arena.bytes, peak_of(lives).bytes * percent / 100) << workload.name;
     }
   }
 }
@@ -79,6 +66,19 @@ TEST(Memory, InferenceHoldsItsWeightsOnce) {
     EXPECT_LT(program.arena_bytes, 3 * weights);
     const std::vector<Lifetime> lives = lifetimes_of(program);
     expect_no_two_live_buffers_overlap(lives, pack_buffers(lives));
+  }
+}
+
+TEST(Memory, FusionsDoNotRaiseTrainingsPeak) {
+  for (const auto& [name, images] : {std::pair("unet", 8), {"convnext-tiny", 32}}) {
+    const NetworkLayout layout(find_workload(name).network, Precision::bf16);
+    const auto arena_bytes = [&, images = images](const PaperEngine& engine) {
+      StepRequest request{
+          .images = images, .searches = true, .available_bytes = 80 * gibibyte, .types = engine.types};
+      request.timer = eager_timer(0, {"implicit_gemm"});
+      return compile_step(layout, request).program.arena_bytes;
+    };
+    EXPECT_LE(arena_bytes(paper_fused()), arena_bytes(paper_cudnn()) * 101 / 100) << name;
   }
 }
 

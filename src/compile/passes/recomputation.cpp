@@ -24,7 +24,8 @@ std::optional<ValueId> kept_source(const Network& network, const std::vector<std
     if (source || !has_mask(activation->function)) source = value;
   }
   const std::optional<AffineGroup> group = group_ending_at(network, value);
-  return group && !homes[value] && (source || group->norm) ? group->input : source;
+  // The slope needs the result of a lone bias too, so nothing is gained by going back through that.
+  return group && !homes[value] && (group->norm || (source && group->scale)) ? group->input : source;
 }
 
 }  // namespace

@@ -1,6 +1,7 @@
 #include "compile/schedule/arena.h"
 
 #include <algorithm>
+#include <map>
 #include <numeric>
 #include <utility>
 
@@ -37,15 +38,16 @@ std::vector<Lifetime> lifetimes_of(const Program& program) {
   return lifetimes;
 }
 
-// A training step is nearly a stack: what is made first is needed last. So the longest lives go lowest, and
-// each buffer takes the lowest gap that is free for all of its life.
-Arena pack_buffers(std::span<const Lifetime> lifetimes) {
+namespace {
+
+// In order of their rank, each buffer takes the lowest gap that is free for all of its life.
+template <class Rank>
+Arena packed_by(std::span<const Lifetime> lifetimes, const Rank& rank) {
   std::vector<int> order;
   for (int i = 0; i < std::ssize(lifetimes); ++i) {
     if (lifetimes[i].bytes > 0) order.push_back(i);
   }
-  std::ranges::stable_sort(order, std::greater<>(),
-                           [&](int i) { return lifetimes[i].last - lifetimes[i].first; });
+  std::ranges::stable_sort(order, std::greater<>(), [&](int i) { return rank(lifetimes[i]); });
 
   Arena arena{std::vector<std::int64_t>(lifetimes.size())};
   std::vector<int> placed;  // by offset
@@ -65,7 +67,35 @@ Arena pack_buffers(std::span<const Lifetime> lifetimes) {
   return arena;
 }
 
-void place_buffers(Program& program) {
+}  // namespace
+
+// A training step is nearly a stack: what is made first is needed last. So the longest lives go lowest,
+// unless that leaves gaps too small for the large buffers.
+Arena pack_buffers(std::span<const Lifetime> lifetimes) {
+  const auto length = [](const Lifetime& life) { return life.last - life.first + 1; };
+  return std::ranges::min(
+      {packed_by(lifetimes, length),
+       packed_by(lifetimes, [&](const Lifetime& life) { return life.bytes * length(life); }),
+       packed_by(lifetimes, [&](const Lifetime& life) { return std::pair(life.bytes, length(life)); })},
+      {}, &Arena::bytes);
+}
+
+Peak peak_of(std::span<const Lifetime> lifetimes) {
+  std::map<int, std::int64_t> changes;
+  for (const Lifetime& life : lifetimes) {
+    changes[life.first] += life.bytes;
+    changes[life.last + 1] -= life.bytes;
+  }
+  Peak peak;
+  std::int64_t alive = 0;
+  for (const auto& [time, change] : changes) {
+    alive += change;
+    if (alive > peak.bytes) peak = {time, alive};
+  }
+  return peak;
+}
+
+Peak place_buffers(Program& program) {
   const std::vector<Lifetime> own_lifetimes = lifetimes_of(program);
   std::vector<Lifetime> lifetimes = own_lifetimes;
   // An output that takes the place of a spent input lengthens that one's life, and has none of its own.
@@ -84,6 +114,7 @@ void place_buffers(Program& program) {
   for (std::size_t i = 0; i < program.buffers.size(); ++i) {
     if (program.buffers[i].space == Space::arena) program.buffers[i].offset = arena.offsets[owners[i]];
   }
+  return peak_of(lifetimes);
 }
 
 }  // namespace cnnbench::compile

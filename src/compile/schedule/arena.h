@@ -27,7 +27,14 @@ struct Arena {
 
 Arena pack_buffers(std::span<const Lifetime> lifetimes);
 
+// When the most bytes are alive.
+struct Peak {
+  int time = 0;
+  std::int64_t bytes = 0;
+};
+Peak peak_of(std::span<const Lifetime> lifetimes);
+
 // Sets the offsets of the arena's buffers, and its size.
-void place_buffers(Program& program);
+Peak place_buffers(Program& program);
 
 }  // namespace cnnbench::compile

@@ -23,6 +23,7 @@ struct Instruction {
   Uses uses;
   Stream stream = Stream::main;
   std::vector<int> waits;  // earlier instructions, on other streams, that must finish first
+  int frees = -1;          // a side instruction that it waits for only so that its buffers come free
   std::vector<InPlace> in_place;
   bool backwards = false;
   std::vector<std::pair<TensorId, Label>> shows;  // what a probe may read once it has run

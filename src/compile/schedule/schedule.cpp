@@ -48,7 +48,13 @@ class Scheduler {
     if (request_.overlaps_branches && graph_.layout.infers()) overlap_branches(program_, *request_.chooser);
     choose_directions();
     order_streams(program_);
-    place_buffers(program_);
+    // Each wait costs time, and only the first few are at the peak.
+    constexpr int most_waits = 16;
+    Peak peak = place_buffers(program_);
+    for (int waits = 0; waits < most_waits && program_.arena_bytes > request_.wanted_bytes; ++waits) {
+      if (!overlap_less_at(program_, peak.time)) break;
+      peak = place_buffers(program_);
+    }
     return std::move(program_);
   }
 

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <limits>
+
 #include "compile/plan/planner.h"
 #include "compile/schedule/program.h"
 
@@ -12,6 +14,8 @@ struct ScheduleRequest {
   // Without one the program cannot be launched, and gives each kernel the most workspace that it may ask for.
   Chooser* chooser = nullptr;
   bool overlaps_branches = false;  // needs the chooser
+  // In training, the streams overlap less round the peak if that brings the arena down to this size.
+  std::int64_t wanted_bytes = std::numeric_limits<std::int64_t>::max();
 };
 
 // Picks each kernel's candidates, and gives its launches their streams and their memory. Throws where a

@@ -44,6 +44,7 @@ void order_streams(Program& program) {
     Instruction& instruction = program.instructions[index];
     const Stream own = instruction.stream;
     const Uses& uses = instruction.uses;
+    instruction.waits.clear();
     Frontier needed;
     // In training the two streams keep in step, since what either may still be using takes memory.
     if (!program.graph->layout.infers()) {
@@ -51,6 +52,7 @@ void order_streams(Program& program) {
       if (own == Stream::main && on_the_side.size() >= most_running_on_the_side)
         needed[Stream::side] = on_the_side[on_the_side.size() - most_running_on_the_side];
     }
+    needed[Stream::side] = std::max(needed[Stream::side], instruction.frees);
     if (&instruction == &program.instructions.back() && !on_the_side.empty())
       needed[Stream::side] = on_the_side.back();
     for (const Use& use : uses) needed.include((use.writes() ? users : writers)[use.buffer]);
@@ -67,6 +69,20 @@ void order_streams(Program& program) {
     }
     if (own == Stream::side) on_the_side.push_back(index);
   }
+}
+
+bool overlap_less_at(Program& program, int time) {
+  std::vector<Instruction>& all = program.instructions;
+  const std::vector<int> running_until = last_overlapping(program);
+  int waiting = time;
+  while (waiting > 0 && all[waiting].stream != Stream::main) --waiting;
+  for (int oldest = 0; oldest < waiting; ++oldest) {
+    if (all[oldest].stream != Stream::side || running_until[oldest] < time) continue;
+    all[waiting].frees = oldest;
+    order_streams(program);
+    return true;
+  }
+  return false;
 }
 
 std::vector<int> first_overlapping(const Program& program) {
