@@ -20,14 +20,17 @@ struct Common {
   Divisor column_positions;
   PixelGrid input;
   PixelGrid result;
+  PixelGrid last_layer;
   PixelGrid last_store;
+  ChainedLayout chained;
+  const void* chained_weights;
   Divisor column_tiles;
   Divisor phases;
   Divisor column_phases;
   Divisor row_warps;
   Divisor tiles_across;
   Task task;
-  // What the epilogue will read, and is brought to the L2 cache as a tile starts.
+  // What the last layer's epilogue will read, and is brought to the L2 cache as a tile starts.
   int operand_count = 0;
   StridedTensor operands[2] = {};
   const std::uint8_t* mask = nullptr;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "kernels/implicit_gemm/block_part.cuh"
+#include "kernels/implicit_gemm/chained.cuh"
 #include "kernels/implicit_gemm/channel_sums.cuh"
 #include "kernels/implicit_gemm/last_store.cuh"
 #include "kernels/layers/extremes.cuh"
@@ -54,9 +55,28 @@ struct Position {
   bool is_in_tile;
 };
 
-// `RowLanes` has the bits of a lane's number that choose its rows.
-template <class Input, int Fragments, int Products, bool Trains, unsigned RowLanes = 0b11100>
+// The bias and the scales of a warp's filters, in shared memory.
+struct FilterTable {
+  SharedAddress bias;
+  unsigned tile_filters;
+
+  [[nodiscard]] __device__ __forceinline__ uint4 bias_at(unsigned filter) const {
+    return (bias + 4 * filter).load();
+  }
+  [[nodiscard]] __device__ __forceinline__ uint4 scales_at(unsigned filter) const {
+    return bias_at(tile_filters + filter);
+  }
+};
+
+// `RowLanes` has the bits of a lane's number that choose its rows. With `IsChained` it is the epilogue of one
+// chunk of a chained layer.
+template <class Input, MainLoop Loop, int Fragments, int Products, bool Trains, unsigned RowLanes = 0b11100,
+          bool IsChained = false>
 class Epilogue {
+  template <class, MainLoop, int, int, bool, unsigned, bool>
+  friend class Epilogue;
+
+  static constexpr WarpTile tile{Loop, Fragments, Products};
   static constexpr bool is_int8 = sizeof(Input) == 1;
   using T = std::conditional_t<is_int8, __half, Input>;
   using Sums = AccumulatorsOf<Input>[Fragments][Products];
@@ -80,6 +100,8 @@ class Epilogue {
   };
 
  public:
+  static constexpr bool may_chain = !Trains && !IsChained && sizeof(Input) <= 2 && tile.can_chain();
+
   __device__ __forceinline__ Epilogue(const Common& arguments, unsigned column_warp, unsigned column_lane)
       : arguments_(arguments), column_lane_(column_lane) {
     const BlockPart part(arguments);
@@ -143,8 +165,10 @@ class Epilogue {
 
   __device__ __forceinline__ void prefetch_operands() const {
     // The lanes of a row take one line of 128 bytes each.
-    const unsigned vector =
+    unsigned vector =
         min(first_filter_ / lanes + min(8 * (trades ? 0 : column_lane_), 4U * columns - 1), end_vector_ - 1);
+    if (may_chain && is_chaining())
+      vector = min((is_int8 ? 16 : 8) * column_lane_, arguments_.last_layer.vectors - 1);
     const auto for_each_pixel = [&](const auto& address) {
 #pragma unroll
       for (const unsigned pixel : pixels_) prefetch_line(address(pixel != nowhere ? pixel : 0));
@@ -163,9 +187,10 @@ class Epilogue {
           [&](unsigned pixel) { return arguments_.mask + (pixel * arguments_.result.vectors + vector); });
   }
 
+  // `memory` is the epilogue's own, in shared memory.
   template <class Filters>
   __device__ __forceinline__ void finish(const Sums& sums, [[maybe_unused]] const Filters& filters,
-                                         const ChannelSums& channel_sums) const {
+                                         SharedAddress memory) const {
     if constexpr (is_int8) {
       Accumulators rescaled[Fragments][Products];
 #pragma unroll
@@ -180,13 +205,26 @@ class Epilogue {
               fmaf(static_cast<float>(sums[i / 8][product][i % 4]), scales[filter], terms[filter]);
         }
       }
-      apply_steps(rescaled, channel_sums);
+      apply_steps(rescaled, memory);
     } else {
-      apply_steps(sums, channel_sums);
+      apply_steps(sums, memory);
     }
   }
 
  private:
+  __device__ __forceinline__ Epilogue(const Common& arguments, unsigned column_lane, unsigned first_filter,
+                                      const unsigned (&pixels)[rows])
+      : arguments_(arguments),
+        column_lane_(column_lane),
+        first_filter_(first_filter),
+        end_vector_(arguments.last_layer.vectors) {
+#pragma unroll
+    for (int row = 0; row < rows; ++row) pixels_[row] = pixels[row];
+  }
+
+  [[nodiscard]] __device__ __forceinline__ bool is_chaining() const {
+    return arguments_.task.problem.chained_filters > 0;
+  }
   [[nodiscard]] __device__ __forceinline__ bool has_filter(unsigned filter) const {
     return first_filter_ + filter < end_vector_ * lanes;
   }
@@ -203,7 +241,7 @@ class Epilogue {
   }
 
   __device__ __forceinline__ void apply_steps(const Accumulators (&sums)[Fragments][Products],
-                                              const ChannelSums& channel_sums) const {
+                                              SharedAddress memory) const {
     Values<T, rows, columns> values;
     values.for_each([&](int row, int column, layers::Floats<T>& vector) {
       if constexpr (trades) {
@@ -222,18 +260,42 @@ class Epilogue {
           vector.at[i] = sums[row / 2][column * lanes / 2 + i / 2][row % 2 * 2 + i % 2];
       }
     });
+    const int count = arguments_.task.epilogue.count;
 #pragma unroll 1
-    for (int index = 0; index < arguments_.task.epilogue.count; ++index) {
+    for (int index = IsChained ? count : 0; index < count + (IsChained ? arguments_.task.chained.steps : 0);
+         ++index) {
       const unsigned in_warp = own_vector();
-      Places places(arguments_.result, first_filter_ / lanes + in_warp, end_vector_);
-      if constexpr (Trains) places.sums = channel_sums.of_warp(8 * Products) + in_warp * lanes * 8;
+      Places places(IsChained ? arguments_.last_layer : arguments_.result, first_filter_ / lanes + in_warp,
+                    end_vector_);
+      if constexpr (Trains)
+        places.sums = ChannelSums{arguments_, memory}.of_warp(8 * Products) + in_warp * lanes * 8;
 #pragma unroll
       for (int row = 0; row < rows; ++row) places.pixels[row] = not_hoisted(pixels_[row]);
       apply_step<is_int8 ? Repertoire::int8 : (Trains ? Repertoire::epilogue : Repertoire::common)>(
           arguments_.task.epilogue.at[index], values, places);
     }
+    if constexpr (may_chain) {
+      if (is_chaining()) return convolve_again(values, memory);
+    }
     if constexpr (!Trains) {
       if (arguments_.task.last_store.tensor.data != nullptr) finish_with_last_store(values);
+    }
+  }
+
+  __device__ __forceinline__ void convolve_again(const Values<T, rows, columns>& values,
+                                                 SharedAddress memory) const {
+    constexpr int products = tile.chained_products();
+    const ChainedInput<T, is_int8, Fragments, columns> input(values, arguments_.task.chained.levels);
+    SharedAddress weights = memory + not_hoisted(threadIdx.x) % warp_size * layers::vector_bytes;
+#pragma unroll 1
+    for (unsigned first = 0; first < arguments_.chained.filters; first += 8 * products) {
+      const Epilogue<Input, Loop, Fragments, products, false, RowLanes, true> chunk(
+          arguments_, not_hoisted(column_lane_), first, pixels_);
+      const FilterTable table{memory + (arguments_.chained.bias + 4 * first), arguments_.chained.filters};
+      AccumulatorsOf<Input> sums[Fragments][products];
+      chunk.start(sums, table);
+      input.multiply(sums, weights);
+      chunk.finish(sums, table, memory);
     }
   }
 

@@ -29,6 +29,12 @@ struct LastStore {
   bool averages;    // if the problem pools; otherwise it takes the largest value
 };
 
+struct ChainedLayer {
+  int used_filters;
+  layers::Levels levels;  // of its input, in int8
+  int steps;              // they follow the epilogue's in that list, since a kernel's arguments are limited
+};
+
 // The tensors of the steps must have their rows one after the other, or repeat over both rows and columns.
 struct Task {
   Problem problem;
@@ -47,6 +53,7 @@ struct Task {
   bool has_constant_weights;  // no kernel that may still be running writes them, or a vector of the steps'
   bool backwards;             // starts at the last pixels
   FusedSteps epilogue;        // its stores are the results
+  ChainedLayer chained;
   LastStore last_store;
   FusedSteps prologue;   // the window's padding stays zero
   StridedTensor second;  // the prologue's operand that is copied with the input, if it has one
@@ -63,13 +70,21 @@ inline PixelGrid result_grid(const Task& task) {
   return {problem.rows.result_extent, problem.columns.result_extent, problem.filters / problem.result_lanes(),
           task.used_filters};
 }
+// Of the chained layer, if there is one.
+inline PixelGrid last_layer_grid(const Task& task) {
+  PixelGrid grid = result_grid(task);
+  if (task.problem.chained_filters == 0) return grid;
+  grid.vectors = task.problem.chained_filters / task.problem.result_lanes();
+  grid.used_channels = task.chained.used_filters;
+  return grid;
+}
 inline PixelGrid last_store_grid(const Task& task) {
   const Problem& problem = task.problem;
+  const PixelGrid from = last_layer_grid(task);
   const auto extent = [&](const Axis& axis) {
     return problem.pools ? axis.result_extent / 2 : axis.result_extent * task.last_store.repeats;
   };
-  return {extent(problem.rows), extent(problem.columns), problem.filters / problem.result_lanes(),
-          task.used_filters};
+  return {extent(problem.rows), extent(problem.columns), static_cast<int>(from.vectors), from.used_channels};
 }
 
 // The prologues that wgmma takes: some of these steps, in this order.
@@ -89,6 +104,15 @@ std::optional<SimplePrologue> as_simple(const Task& task);
 // From KRSC weights to the order in which the tiling's blocks copy them. For int8 they come in fp32, as
 // multiples of their filters' scales.
 void pack_weights(const Task& task, const void* weights, cudaStream_t stream);
+
+// A chained layer's weights as they are held, which have a row of `channels` for each filter.
+struct ChainedWeights {
+  const void* weights;
+  int channels;
+  const float* bias;  // may be null
+  const float* filter_scales;
+};
+void pack_chained_layer(const Task& task, const ChainedWeights& held, cudaStream_t stream);
 
 // Returns how many chunks of `partial_sums` it fills.
 int convolve(const Task& task, cudaStream_t stream);

@@ -24,8 +24,10 @@ class Block {
     Cursor arriving{static_cast<int>(blockIdx.y)};
     Cursor in_use = arriving;
     stages_.prefetch_weights(layout_);
-    const ChannelSums channel_sums{arguments_, SharedAddress::of_vector(0) + layout_.sums};
+    const ChannelSums channel_sums{arguments_, SharedAddress::of_vector(0) + layout_.epilogue};
     if constexpr (Trains) channel_sums.start(8 * Loop::tile.products);
+    // These arrive with the first stage.
+    if constexpr (ItsEpilogue::may_chain) fetch_chained_layer(arguments_, channel_sums.memory, blockDim.x);
     wait_for_earlier_kernels();
     // The first rounds only fill the pipeline.
     int rounds_to_fill = tiling.pipeline - 1;
@@ -63,13 +65,14 @@ class Block {
         continue;
       }
       locate(epilogue, tile, first_row);
-      epilogue.finish(sums, epilogue, channel_sums);
+      epilogue.finish(sums, epilogue, channel_sums.memory);
     }
     if constexpr (Trains) channel_sums.finish(8 * Loop::tile.products, 1, blockDim.x);
   }
 
  private:
-  using ItsEpilogue = Epilogue<T, Loop::tile.fragments, Loop::tile.products, Trains, Loop::row_lanes>;
+  using ItsEpilogue =
+      Epilogue<T, Loop::tile.loop, Loop::tile.fragments, Loop::tile.products, Trains, Loop::row_lanes>;
 
   __device__ __forceinline__ void locate(ItsEpilogue& epilogue, int tile, unsigned first_row) const {
     const TileOrigin origin(arguments_, static_cast<int>(not_hoisted(tile)));

@@ -14,7 +14,11 @@ Common::Common(const Task& its_task, const WeightLayout& layout, int its_tiles_a
       column_positions(its_task.problem.columns.positions),
       input(input_grid(its_task)),
       result(result_grid(its_task)),
+      last_layer(last_layer_grid(its_task)),
       last_store(last_store_grid(its_task)),
+      chained(its_task.problem, its_task.tiling.warp),
+      chained_weights(static_cast<char*>(its_task.packed_weights) +
+                      chained_offset(its_task.problem, its_task.tiling)),
       column_tiles(layout.column_tiles),
       phases(its_task.problem.phases()),
       column_phases(its_task.problem.columns.phases),
@@ -22,7 +26,10 @@ Common::Common(const Task& its_task, const WeightLayout& layout, int its_tiles_a
       tiles_across(its_tiles_across),
       task(its_task),
       trains(!task.epilogue.are_in(Repertoire::common) || !task.prologue.are_in(Repertoire::common)) {
-  for (const ElementwiseStep& step : task.epilogue) {
+  const bool is_chained = task.problem.chained_filters > 0;
+  for (int index = is_chained ? task.epilogue.count : 0; index < task.epilogue.count + task.chained.steps;
+       ++index) {
+    const ElementwiseStep& step = task.epilogue.at[index];
     if (step.kind == StepKind::mask) mask = step.mask;
     const bool is_read = step.kind != StepKind::store && step.operand.data != nullptr && step.sampling == 1;
     if (is_read && operand_count < 2 && step.operand.data != operands[0].data)

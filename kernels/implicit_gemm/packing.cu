@@ -31,7 +31,52 @@ __global__ void pack_weights_kernel(const Packing packing, const Held* weights,
   }
 }
 
+// A thread packs one weight, and perhaps one filter's bias and scale.
+template <class T, class Held>
+__global__ void pack_chained_kernel(ChainedWeights held, Problem problem, WarpTile warp, ChainedLayout layout,
+                                    [[maybe_unused]] float input_scale, char* packed) {
+  constexpr int lanes = layers::lanes<T>;
+  constexpr int in_a_word = lanes / 4;
+  const auto index = static_cast<unsigned>(grid_thread());
+  if (index < layout.filters) {
+    const bool exists = index < problem.chained_filters;
+    float* table = reinterpret_cast<float*>(packed + layout.bias) + index;
+    table[0] = exists && held.bias != nullptr ? held.bias[index] : 0;
+    if constexpr (sizeof(T) == 1)
+      table[layout.filters] = exists ? held.filter_scales[index] * input_scale : 0;
+  }
+  if (index >= layout.bias / sizeof(T)) return;
+  const int pairs = warp.chained_products() / 2;
+  const int word = index / in_a_word % 4;
+  const int lane = index / lanes % warp_size;
+  const int place = index / lanes / warp_size;
+  const int slice = place / pairs % layout.slices;
+  const int product = 2 * (place / pairs / layout.slices * pairs + place % pairs) + word / 2;
+  const int filter = filter_of_column(8 * product + lane / 4, 2 * pairs, lanes);
+  // Among the lane's own results of the first layer, two from each product.
+  const int own = (2 * slice + word % 2) * in_a_word + index % in_a_word;
+  const int channel = filter_of_column(own / 2 * 8 + lane % 4 * 2 + own % 2, warp.products, lanes);
+  const bool exists = filter < problem.chained_filters && channel < min(held.channels, problem.filters);
+  const Held weight = exists ? static_cast<const Held*>(held.weights)[filter * held.channels + channel]
+                             : static_cast<Held>(0.0F);
+  if constexpr (sizeof(T) == 1) {
+    reinterpret_cast<T*>(packed)[index] = layers::weight_level(weight, held.filter_scales + filter);
+  } else {
+    reinterpret_cast<T*>(packed)[index] = weight;
+  }
+}
+
 }  // namespace
+
+void pack_chained_layer(const Task& task, const ChainedWeights& held, cudaStream_t stream) {
+  const Problem& problem = task.problem;
+  const ChainedLayout layout(problem, task.tiling.warp);
+  // bf16 values are moved in the same way as fp16's.
+  launch(problem.is_int8() ? pack_chained_kernel<std::int8_t, float> : pack_chained_kernel<__half, __half>,
+         divide_up<unsigned>(layout.bias / layers::element_bytes(problem.element), most_threads),
+         most_threads, 0, stream, held, problem, task.tiling.warp, layout, task.chained.levels.scale,
+         static_cast<char*>(task.packed_weights) + chained_offset(problem, task.tiling));
+}
 
 void pack_weights(const Task& task, const void* weights, cudaStream_t stream) {
   const Packing packing(task.problem, task.tiling);

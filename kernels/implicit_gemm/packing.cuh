@@ -16,6 +16,15 @@ struct PackedWeight {
   bool exists;
 };
 
+// A lane's accumulators are two neighbouring columns of each product. With the filters in this order, those
+// of a few products make up one vector of the output, which the lane stores without passing through shared
+// memory.
+__device__ __forceinline__ int filter_of_column(int column, int products, int lanes) {
+  const int width = min(8 * products, 4 * lanes);
+  const int within = column & (width - 1);
+  return column - within + within % 8 / 2 * (width / 4) + within / 8 * 2 + within % 2;
+}
+
 struct Packing {
   Problem problem;
   Tiling tiling;
@@ -73,7 +82,7 @@ struct Packing {
     own_vector += channel_stages.take_from(stage) * tiling.stage_vectors;
     const bool is_in_stage = tap < (tiling.has_taps_in_stage ? problem.rows.size * problem.columns.size : 1);
     tap += stage;
-    const int own_filter = first_filter + filter_of_column(column, Lanes);
+    const int own_filter = first_filter + filter_of_column(column, tiling.warp.products, Lanes);
     PackedWeight weight{slice * layout.slice_filters + own_filter,
                         (slice * layout.slice_vectors + own_vector) * Lanes + lane};
     weight.x = held_tap(problem.columns, window_width.take_from(tap), column_phase);
@@ -102,15 +111,6 @@ struct Packing {
   }
 
  private:
-  // A lane's accumulators are two neighbouring columns of each product. With the filters in this order, those
-  // of a few products make up one vector of the output, which the lane stores without passing through shared
-  // memory.
-  [[nodiscard]] __device__ __forceinline__ int filter_of_column(int column, int lanes) const {
-    const int width = min(8 * tiling.warp.products, 4 * lanes);
-    const int within = column & (width - 1);
-    return column - within + within % 8 / 2 * (width / 4) + within / 8 * 2 + within % 2;
-  }
-
   // It may lie beyond them.
   [[nodiscard]] __device__ __forceinline__ int held_tap(const Axis& axis, int tap, int phase) const {
     return problem.is_data_gradient ? phase + (axis.size - 1 - tap) * axis.phases : tap;

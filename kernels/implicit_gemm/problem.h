@@ -56,6 +56,8 @@ struct Problem {
   bool has_sums = false;
   // It pools 2x2 squares of its result. A warp has whole squares if a tile's rows are `pooled_width` apart.
   bool pools = false;
+  // Of a chained layer: a 1x1 convolution of its result, which the epilogue works out in registers.
+  int chained_filters = 0;
 
   [[nodiscard]] constexpr int copied_tensors() const { return std::max(prologue_tensors, 1); }
   [[nodiscard]] constexpr int lanes() const { return layers::vector_lanes(element); }
@@ -91,6 +93,15 @@ struct WarpTile {
   }
   [[nodiscard]] CNNBENCH_HOST_DEVICE constexpr int copying_warps() const {
     return trades_registers() ? 4 : (loop == MainLoop::wgmma ? 1 : 0);
+  }
+  // A warp that has all of its pixels' filters can go on to a chained layer, in 16 bits and in int8.
+  [[nodiscard]] CNNBENCH_HOST_DEVICE constexpr bool can_chain() const {
+    // mma.sync's square tile has no registers to spare.
+    return loop != MainLoop::fma && products >= 4 && !(fragments == 4 && products == 4);
+  }
+  // That layer's filters come in chunks, of as many products as there are registers for.
+  [[nodiscard]] CNNBENCH_HOST_DEVICE constexpr int chained_products() const {
+    return fragments == 1 || trades_registers() ? 8 : 4;
   }
   // How many threads its launch bounds leave registers for on a multiprocessor.
   [[nodiscard]] CNNBENCH_HOST_DEVICE constexpr int budgeted_threads(int architecture) const {
@@ -165,6 +176,21 @@ struct Tiling {
   }
 };
 
+// A chained layer's constants, in shared memory as they are packed: for each chunk, slice of K and two
+// products, a vector for each lane; then the bias; then in int8 what a sum of 1 stands for.
+struct ChainedLayout {
+  unsigned slices;
+  unsigned filters;  // in whole chunks
+  unsigned bias;
+  unsigned bytes;
+
+  ChainedLayout(const Problem& problem, const WarpTile& warp)
+      : slices(warp.products / (problem.is_int8() ? 4 : 2)),
+        filters(parts_of(problem.chained_filters, 8 * warp.chained_products()) * 8 * warp.chained_products()),
+        bias(filters * slices * 2 * layers::vector_bytes),
+        bytes(bias + filters * (problem.is_int8() ? 8 : 4)) {}
+};
+
 // How a tiling divides the filters and K, which is the order of its packed weights.
 struct WeightLayout {
   int tile_filters;
@@ -178,7 +204,7 @@ struct WeightLayout {
   int k_vectors;  // of a stage: its taps times its vectors, and an even number
   int weight_stage_bytes;
   int weight_slots;
-  int sum_bytes;  // each warp has two sums for each of its filters
+  int epilogue_bytes;  // each warp's two sums for each of its filters, or a chained layer's constants
 
   WeightLayout(const Problem& problem, const Tiling& tiling) {
     const int taps = problem.taps();
@@ -193,7 +219,8 @@ struct WeightLayout {
     k_vectors = parts_of(tiling.stage_vectors * (tiling.has_taps_in_stage ? taps : 1), 2) * 2;
     weight_stage_bytes = k_vectors * tile_filters * layers::vector_bytes;
     weight_slots = tiling.keeps_weights ? split_stages : tiling.pipeline;
-    sum_bytes = problem.has_sums ? tiling.teams * tiling.row_warps * tile_filters * 8 : 0;
+    epilogue_bytes = problem.has_sums ? tiling.teams * tiling.row_warps * tile_filters * 8
+                                      : static_cast<int>(ChainedLayout(problem, tiling.warp).bytes);
   }
 
   [[nodiscard]] int all_column_tiles(const Problem& problem) const {
@@ -207,6 +234,12 @@ struct WeightLayout {
 // With split K, each tile of the result has a counter after the packed weights, and partial sums in the
 // workspace.
 inline constexpr int most_split_tiles = 1024;
+
+// After those come a chained layer's constants.
+inline std::int64_t chained_offset(const Problem& problem, const Tiling& tiling) {
+  return WeightLayout(problem, tiling).packed_weight_bytes(problem) +
+         (tiling.splits > 1 ? 4 * most_split_tiles : 0);
+}
 
 // All else that follows from a tiling, for the kernel that copies with its own threads.
 struct Layout : WeightLayout {
@@ -226,7 +259,7 @@ struct Layout : WeightLayout {
   int tiles;
   int tensor_bytes;  // of one tensor's patch
   int patch_bytes;
-  int sums;  // these two are places in shared memory, after the weights and the patches
+  int epilogue;  // these two are places in shared memory, after the weights and the patches
   int flag;
   int shared_bytes;
 
@@ -252,8 +285,8 @@ struct Layout : WeightLayout {
     tiles = tiles_across * parts_of(height, tiling.tile_height);
     tensor_bytes = patch_height * phase_width * column_stride * pixel_pitch * layers::vector_bytes;
     patch_bytes = problem.copied_tensors() * tensor_bytes;
-    sums = weight_slots * weight_stage_bytes + tiling.pipeline * patch_bytes;
-    flag = sums + sum_bytes;
+    epilogue = weight_slots * weight_stage_bytes + tiling.pipeline * patch_bytes;
+    flag = epilogue + epilogue_bytes;
     shared_bytes = flag + layers::vector_bytes;
   }
 };

@@ -14,23 +14,10 @@ struct InputMaps {
   TensorMap second;
 };
 
-// The bias and the scales of a warp's filters, in shared memory.
-struct FilterTable {
-  SharedAddress bias;
-  unsigned tile_filters;
-
-  [[nodiscard]] __device__ __forceinline__ uint4 bias_at(unsigned filter) const {
-    return (bias + 4 * filter).load();
-  }
-  [[nodiscard]] __device__ __forceinline__ uint4 scales_at(unsigned filter) const {
-    return bias_at(tile_filters + filter);
-  }
-};
-
 template <class T, int Fragments, int Products, bool Trains>
 class TmaBlock {
   static constexpr WarpTile warp_tile{MainLoop::wgmma, Fragments, Products};
-  using ItsEpilogue = Epilogue<T, Fragments, Products, Trains>;
+  using ItsEpilogue = Epilogue<T, MainLoop::wgmma, Fragments, Products, Trains>;
 
  public:
   __device__ __forceinline__ explicit TmaBlock(const TmaArguments& arguments)
@@ -160,6 +147,8 @@ class TmaBlock {
 
   __device__ __forceinline__ void fill_tables() const {
     const unsigned threads = multiplying_threads();
+    if constexpr (ItsEpilogue::may_chain)
+      fetch_chained_layer(arguments_, memory_ + layout_.epilogue, threads);
     if (4 * threadIdx.x < layout_.tile_filters) {
       const ItsEpilogue filters(arguments_, 0, 0);
       *(bias_table() + 16 * threadIdx.x) = filters.bias_at(4 * threadIdx.x);
@@ -167,6 +156,10 @@ class TmaBlock {
         *(bias_table() + (4 * layout_.tile_filters + 16 * threadIdx.x)) = filters.scales_at(4 * threadIdx.x);
     }
     with_prologue([&](const auto& prologue) { prologue.fill_table(threads); });
+    if constexpr (ItsEpilogue::may_chain) {
+      cp_async_commit();
+      cp_async_wait<0>();
+    }
     named_barrier(1 + tiling_.teams, threads);
   }
 
@@ -197,7 +190,7 @@ class TmaBlock {
         MatrixDescriptor::of_slices(weights(0) + column_warp * 8 * Products * layers::vector_bytes,
                                     layout_.tile_filters * layers::vector_bytes);
     stages_.prefetch_weights(layout_);
-    const ChannelSums channel_sums{arguments_, memory_ + layout_.sums};
+    const ChannelSums channel_sums{arguments_, memory_ + layout_.epilogue};
     if constexpr (Trains) channel_sums.start(8 * Products);
     fill_tables();
     Turn turn;
@@ -253,7 +246,7 @@ class TmaBlock {
         if (Trains && arguments_.task.problem.has_sums) return;
         continue;
       }
-      epilogue.finish(sums, table, channel_sums);
+      epilogue.finish(sums, table, channel_sums.memory);
     }
     if constexpr (Trains) channel_sums.finish(8 * Products, 1 + tiling_.teams, multiplying_threads());
   }

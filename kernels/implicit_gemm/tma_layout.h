@@ -46,7 +46,7 @@ struct TmaLayout : WeightLayout {
   int weights;
   int bias;   // and in int8 the scales after it
   int table;  // the prologue's shifts, and its scales for each tensor
-  int sums;
+  int epilogue;
   int barriers;
   int shared_bytes;
 
@@ -70,8 +70,8 @@ struct TmaLayout : WeightLayout {
     bias = weights + weight_slots * weight_stage_bytes;
     table = bias + (problem.is_int8() ? 8 : 4) * tile_filters;
     const int arrays = problem.prologue_tensors > 0 ? 1 + problem.prologue_tensors : 0;
-    sums = table + arrays * split_stages * tiling.stage_vectors * problem.lanes() * 4;
-    barriers = sums + sum_bytes;
+    epilogue = table + arrays * split_stages * tiling.stage_vectors * problem.lanes() * 4;
+    barriers = epilogue + epilogue_bytes;
     // The rows that are dropped may lie beyond the patch, but not beyond the block's memory.
     const int last_tap =
         (rows.extent - tiling.tile_height) * columns.extent + columns.extent - tiling.tile_width;

@@ -28,7 +28,12 @@ inline compile::Timer eager_timer(unsigned seed, const std::vector<std::string_v
     const compile::KernelType& type = kernel.type();
     if (type.depends_on_batch) return 3.0;
     if (!type.suits) return 1.0;
-    return only.empty() || std::ranges::count(only, type.name) > 0 ? 1 + 1e-3 * draw : 100.0;
+    if (only.empty() || std::ranges::count(only, type.name) > 0) return 1 + 1e-3 * draw;
+    // The others gain nothing by taking a second layer.
+    const auto is_a_layer = [&](int operation) {
+      return kernel.graph().as<compile::op::Step>(operation) == nullptr;
+    };
+    return 100.0 * static_cast<double>(std::ranges::count_if(kernel.region().operations, is_a_layer));
   });
 }
 

@@ -126,6 +126,22 @@ TEST_P(ImplicitGemm, PoolsUpsamplingAndTheOutputCostNoPassOfTheirOwn) {
   }
 }
 
+TEST_P(ImplicitGemm, APointwiseLayerIsChainedToTheOneBefore) {
+  if (GetParam() <= Precision::tf32) GTEST_SKIP() << "only in 16 bits";
+  for (unsigned seed = 0; seed < 4; ++seed) {
+    const auto [narrow, wide] =
+        std::array{std::pair(20, 7), std::pair(32, 72), std::pair(64, 40), std::pair(60, 104)}.at(seed);
+    const Workload workload = chained_layers(narrow, wide, seed % 3 == 0);
+    // Each precision tries two of them on wgmma, and the others on mma.sync.
+    const bool on_wgmma = (seed % 2 == 0) == (GetParam() == Precision::fp16);
+    const NativeRun run(
+        config_for(workload, GetParam(), {5, 3}), eager_timer(seed, {"implicit_gemm"}),
+        on_wgmma ? nullptr : +[](NativeTarget& target) { target.may_use_wgmma = false; });
+    EXPECT_THAT(run.check(), Passes()) << seed;
+    EXPECT_EQ(run.launches("implicit_gemm"), 3) << seed;
+  }
+}
+
 ValueId normed(NetworkBuilder& net, const std::string& name, ValueId x, const ops::Convolution& layer) {
   return net.batch_norm(name + ".norm", net.convolution(name, x, layer));
 }

@@ -70,6 +70,18 @@ TEST_P(Int8, TensorsStayInBytesThroughPoolsSumsAndConcats) {
   }
 }
 
+TEST_P(Int8, APointwiseLayerIsChainedToTheOneBefore) {
+  if (GetParam() == Loop::dp4a) GTEST_SKIP() << "only on tensor cores";
+  for (const auto& [narrow, wide] : {std::pair(32, 72), {64, 256}, {60, 40}}) {
+    const Workload workload = calibrated_on_the_cpu(chained_layers(narrow, wide, wide == 40)).workload;
+    for (unsigned seed = 0; seed < 2; ++seed) {
+      const NativeRun run = run_of(workload, seed);
+      EXPECT_THAT(run.check(), Passes()) << wide << ", seed " << seed;
+      EXPECT_EQ(run.launches("implicit_gemm"), 3) << wide;
+    }
+  }
+}
+
 TEST_P(Int8, OtherZeroPointsStayInFloatingPoint) {
   Workload workload = calibrated_on_the_cpu(joins()).workload;
   std::int64_t multiply_adds = 0;

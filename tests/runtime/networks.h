@@ -45,6 +45,20 @@ inline Workload rare_fusions() {
           .network = net.finish({net.add(net.convolution("head", joined, {11}), sliced)})};
 }
 
+// Three launches: a stem, and two 3x3 layers that each have a 1x1 one after them. The first of those adds a
+// residual, and the second writes the outputs.
+inline Workload chained_layers(int narrow, int wide, bool stores_between) {
+  using models::convolution_norm;
+  NetworkBuilder net({3, 11, 13});
+  const ValueId x = net.relu(convolution_norm(net, "stem", network_input, {wide, models::padded(3)}));
+  const ValueId between = net.relu(convolution_norm(net, "narrow", x, {narrow, models::padded(3)}));
+  ValueId y = net.relu(net.add(convolution_norm(net, "widen", between, {wide}), x));
+  y = net.activation(convolution_norm(net, "down", y, {narrow, models::padded(3, 2)}), ops::Function::silu);
+  std::vector outputs{net.bias(net.convolution("head", y, {12}))};
+  if (stores_between) outputs.push_back(between);
+  return for_inference({.name = "chained layers", .network = net.finish(outputs)});
+}
+
 inline EngineConfig config_for(const Workload& workload, Precision precision, Schedule schedule) {
   return {
       .workload = &workload, .precision = precision, .schedule = schedule, .seed = 5, .learning_rate = 0.05};

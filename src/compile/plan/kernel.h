@@ -85,7 +85,7 @@ enum class Direction { forwards, backwards, either };
 // What a kernel that accepts a region does to memory.
 struct Needs {
   std::vector<TensorId> reads;
-  TensorId packed = no_tensor;  // one of those, which only Candidate::prepare reads
+  std::vector<TensorId> packed;  // those of them that only Candidate::prepare reads
   std::vector<TensorId> writes;
   std::vector<TensorId> updates;
   std::vector<TensorId> finishes;     // written by Candidate::finish, which reads the last scratch

@@ -67,7 +67,7 @@ class Match {
     return static_cast<const T*>(use(needs_.reads, tensor));
   }
   // For weights that every candidate rearranges, after which they need no memory.
-  const void* read_to_pack(TensorId weights) { return read(needs_.packed = weights); }
+  const void* read_to_pack(TensorId weights) { return read(needs_.packed.emplace_back(weights)); }
   // Null also where the region need not store it.
   template <class T = void>
   T* write_if_stored(TensorId tensor) {

@@ -42,6 +42,8 @@ class Contest {
     return saved.has_value();
   }
 
+  [[nodiscard]] double most_saved() const { return most_saved_; }
+
   void finish() {
     if (!best_) return;
     best_();
@@ -78,22 +80,43 @@ class Planner {
   // The backward pass goes first, since its kernels decide what the forward pass has to store. Blocks go
   // last, so that each has to beat the best way to run its layers one by one.
   void fuse_convolutions(Chooser& chooser) {
-    const auto for_each_convolution = [&](auto wanted, auto proposals) {
-      for (int index = 0; index < std::ssize(graph_.operations); ++index) {
-        const auto* pass = graph_.as<op::Convolve>(index);
-        if (pass != nullptr && wanted(pass->shape.pass) && cover_.owner(index) >= 0)
-          try_proposals(index, proposals(cover_, index), chooser);
+    for (const bool backward : {true, false}) {
+      for (const int index : convolutions()) {
+        if ((graph_.as<op::Convolve>(index)->shape.pass == Pass::data_gradient) == backward &&
+            cover_.owner(index) >= 0)
+          try_proposals(index, proposals_for(cover_, index), chooser, Trial::for_real);
       }
-    };
-    for_each_convolution([](Pass pass) { return pass == Pass::data_gradient; }, proposals_for);
-    for_each_convolution([](Pass pass) { return pass != Pass::data_gradient; }, proposals_for);
-    if (graph_.layout.infers())
-      for_each_convolution([](Pass pass) { return pass == Pass::forward; }, block_proposals_for);
+    }
+    if (graph_.layout.infers()) fuse_blocks(chooser);
   }
 
   [[nodiscard]] std::vector<Kernel> kernels() const { return cover_.in_order(); }
 
  private:
+  enum class Trial { to_compare, for_real };
+
+  [[nodiscard]] std::vector<int> convolutions() const {
+    std::vector<int> found;
+    for (int index = 0; index < std::ssize(graph_.operations); ++index) {
+      if (graph_.as<op::Convolve>(index) != nullptr) found.push_back(index);
+    }
+    return found;
+  }
+
+  // Neighbouring blocks may want the same layer, so those that save most go first.
+  void fuse_blocks(Chooser& chooser) {
+    const auto try_blocks = [&](int index, Trial trial) {
+      return cover_.owner(index) < 0
+                 ? 0
+                 : try_proposals(index, block_proposals_for(cover_, index), chooser, trial);
+    };
+    std::multimap<double, int, std::greater<>> by_saving;
+    for (const int index : convolutions()) by_saving.emplace(try_blocks(index, Trial::to_compare), index);
+    for (const auto& [saving, index] : by_saving) {
+      if (saving > 0) try_blocks(index, Trial::for_real);
+    }
+  }
+
   [[nodiscard]] bool can_take_steps(int region) const {
     return region >= 0 && !cover_.kernel(region).type().suits && is_in_every_step(cover_.kernel(region));
   }
@@ -133,7 +156,8 @@ class Planner {
     contest.finish();
   }
 
-  void try_proposals(int convolution, const Proposals& proposals, Chooser& chooser) {
+  // Returns the seconds that the best of them saves.
+  double try_proposals(int convolution, const Proposals& proposals, Chooser& chooser, Trial purpose) {
     const int region = cover_.owner(convolution);
     const KernelType& present = cover_.kernel(region).type();
     const auto seconds = [&](const Kernel& kernel) { return chooser.seconds(kernel); };
@@ -163,7 +187,8 @@ class Planner {
         }
       }
     }
-    contest.finish();
+    if (purpose == Trial::for_real) contest.finish();
+    return contest.most_saved();
   }
 
   const StepGraph& graph_;

@@ -131,7 +131,8 @@ class Scheduler {
     Instruction run{Part::run, static_cast<int>(program_.kernels.size()) - 1};
     for (const TensorId tensor : needs.reads) {
       // Before the search there are no packed weights, so these stand in for them.
-      if (tensor != needs.packed || planned.constants.empty()) use(run, {tensor}, Access::read);
+      if (std::ranges::count(needs.packed, tensor) == 0 || planned.constants.empty())
+        use(run, {tensor}, Access::read);
     }
     // A view's values are there already.
     if (needs.launches) use(run, needs.writes, Access::write);

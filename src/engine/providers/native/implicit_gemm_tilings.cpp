@@ -164,7 +164,8 @@ class TilingSearch {
     const double stage =
         std::hypot(std::hypot(multiplying + (warp.loop == MainLoop::fma ? issuing : 0), in_shared_memory),
                    std::hypot(loading, issuing));
-    const double epilogue = warps * (60 + 2.0 * warp.accumulators()) * (tiling.splits > 1 ? 2 : 1);
+    const double epilogue = warps * (60 + 2.0 * warp.accumulators() + chained_cycles(problem_, warp) / 4) *
+                            (tiling.splits > 1 ? 2 : 1);
 
     // A block also waits: for its copies, for its barriers, and for its operands in the epilogue.
     const double own_stage = std::max(stage, multiplying * 4 / std::min(warps, 4.0)) + 60 + 12 * pairs;
@@ -211,6 +212,10 @@ double peak_of(MainLoop loop, const Problem& problem, const NativeTarget& target
                               architecture == kernels::blackwell;
   const double in_16_bits = loop == MainLoop::wgmma ? 2048 : (is_for_servers ? 1200 : 256);
   return in_16_bits * problem.lanes() / 8;
+}
+
+double chained_cycles(const Problem& problem, const WarpTile& warp) {
+  return warp.fragments * problem.chained_filters * (3 + 3.5 * warp.products / problem.lanes());
 }
 
 // The fewest groups that make whole vectors, and more of them until they fill a narrow or a wider warp.

@@ -26,6 +26,7 @@ struct TilingRequest {
 
   [[nodiscard]] bool has_prologue() const { return problem.prologue_tensors > 0; }
   [[nodiscard]] bool allows(const gemm::WarpTile& warp) const {
+    if (problem.chained_filters > 0) return warp.can_chain() && 8 * warp.products >= problem.filters;
     return !has_slopes || kernels::has_room_for_slopes(warp.accumulators());
   }
   // How many blocks share the tiles, if the card runs so many at once. None where this tiling cannot be.
@@ -50,6 +51,8 @@ bool has_mma(Precision precision, const NativeTarget& target);
 bool has_wgmma(Precision precision, const NativeTarget& target);
 // Multiply-adds that a multiprocessor does in a cycle, roughly.
 double peak_of(gemm::MainLoop loop, const gemm::Problem& problem, const NativeTarget& target);
+// That a warp spends on a tile's chained layer, roughly.
+double chained_cycles(const gemm::Problem& problem, const gemm::WarpTile& warp);
 // How many groups a block might take as one, to have about so many filters.
 std::set<int> group_merges(const gemm::Problem& problem, std::array<int, 2> widths = {16, 32});
 // Into how many parts K might be split, for a tiling that is not yet.

@@ -147,9 +147,12 @@ class TmaSearch {
         std::max(multiplying, changing > 0 ? 150 + 200 * planes + changing / groups : 0) + 300;
 
     const double epilogue =
-        groups * (150 + 40 * warp.fragments + (problem_.has_sums ? 14 : 6) * warp.accumulators());
-    const double storing = 16.0 / problem_.lanes() * tiling.pixels() *
-                           std::min(layout.tile_filters, layout.slice_filters) / bytes_in_a_cycle;
+        groups * (150 + 40 * warp.fragments + (problem_.has_sums ? 14 : 6) * warp.accumulators() +
+                  chained_cycles(problem_, warp));
+    const double storing =
+        16.0 / problem_.lanes() * tiling.pixels() *
+        std::max(std::min(layout.tile_filters, layout.slice_filters), problem_.chained_filters) /
+        bytes_in_a_cycle;
     const double ending = 700 + epilogue + epilogue / groups +
                           (tiling.splits > 1 ? 2200 + 2 * storing * (1 + tiling.splits) : 0);
     const int stages = layout.split_stages;
