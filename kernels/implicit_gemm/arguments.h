@@ -97,6 +97,10 @@ struct TmaArguments : Common {
   TmaArguments(const Task& its_task, const TmaLayout& its_layout);
 };
 
+// What a kernel may have on older cards, and with older toolkits.
+inline constexpr std::size_t most_argument_bytes = 4096;
+static_assert(sizeof(Arguments) <= most_argument_bytes);
+
 // One function for each file of kernels.
 void launch_fma(const Arguments& arguments, cudaStream_t stream);
 void launch_mma_tf32(const Arguments& arguments, cudaStream_t stream);

@@ -282,9 +282,16 @@ class Epilogue {
     }
   }
 
-  __device__ __forceinline__ void convolve_again(const Values<T, rows, columns>& values,
+  __device__ __forceinline__ void convolve_again(Values<T, rows, columns>& values,
                                                  SharedAddress memory) const {
     constexpr int products = tile.chained_products();
+    // A step may have made the spare filters' zeros infinite, which their weights of zero would not cancel.
+    if (!is_int8 && arguments_.result.used_channels < 8 * Products) {
+      const int used = arguments_.result.used_channels - static_cast<int>(own_vector()) * lanes;
+      values.for_each([&](int, int column, layers::Floats<T>& own) {
+        layers::keep_lanes(own, used - Places::offset(column) * lanes);
+      });
+    }
     const ChainedInput<T, is_int8, Fragments, columns> input(values, arguments_.task.chained.levels);
     SharedAddress weights = memory + not_hoisted(threadIdx.x) % warp_size * layers::vector_bytes;
 #pragma unroll 1

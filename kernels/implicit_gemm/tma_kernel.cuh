@@ -293,6 +293,7 @@ __global__ void __launch_bounds__(WarpTile{MainLoop::wgmma, Fragments, Products}
 
 template <class T, const auto& Tiles>
 void launch_wgmma(const TmaArguments& arguments, cudaStream_t stream) {
+  static_assert(sizeof(InputMaps) + sizeof(TmaArguments) <= most_argument_bytes);
   const Task& task = arguments.task;
   const Problem& problem = task.problem;
   const TmaLayout& layout = arguments.layout;

@@ -104,7 +104,7 @@ class Block {
     return {address(exchange * Mbarrier::bytes)};
   }
   [[nodiscard]] __device__ __forceinline__ bool is_shared() const { return task_.tiling.parts > 1; }
-  // That each block sends: its sums, and then each layer's results.
+  // How many floats each block sends: first its sums, and then its share of each layer's results.
   [[nodiscard]] __device__ __forceinline__ unsigned floats_of(int exchange) const {
     return exchange == 0 ? task_.image.channels : layout_.at[exchange - 1].share;
   }

@@ -54,8 +54,8 @@ class Compilation {
         .arena_bytes;
   }
 
-  // A fused kernel cannot write over its input, so in training it may raise the peak. Its memory is held to
-  // that of the step without fusions, if that can run.
+  // A prologue cannot write over its input as a pass does, so it may raise training's peak. The memory is
+  // held to that of the step without fusions, if that can run.
   std::int64_t unfused_bytes() {
     const std::vector<Kernel> kernels = plan_kernels(*best_.graph, limits_, request_.types);
     const auto runs = [&](const Kernel& kernel) {

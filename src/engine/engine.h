@@ -99,6 +99,8 @@ class Engine {
   // observed or not, is one function of its images, with no graph and no cursor.
   [[nodiscard]] virtual std::vector<std::pair<ValueId, Signal>> tensors_to_show() const { return {}; }
   [[nodiscard]] virtual bool steps_are_alike() const { return false; }
+  // How many full steps `train` may launch together, which is another path than that of a single step.
+  [[nodiscard]] virtual int steps_at_once() const { return 1; }
 
   // In inference: queues step 0, with its images copied from pinned host memory and its outputs copied there.
   // An engine that computes on the host has nothing to copy: it queues nothing, and returns false.

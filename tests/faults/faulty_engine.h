@@ -36,6 +36,7 @@ class FaultyEngine : public Engine {
   void reset(const ModelState& state) override;
   void train(std::int64_t first_step, std::int64_t steps) override;
   void observe(std::int64_t step, Probe& probe) override;
+  [[nodiscard]] int steps_at_once() const override { return healthy_.steps_at_once(); }
   int mark() override { return healthy_.mark(); }
   double wait_for(int mark) override { return healthy_.wait_for(mark); }
   ModelState state() override;

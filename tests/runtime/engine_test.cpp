@@ -128,6 +128,26 @@ TEST(EmulatedEngine, InferenceWritesEveryImagesOutputsAndLeavesTheState) {
   EXPECT_THAT(run.engine->log().losses, testing::ElementsAre(0, 0, 0));
 }
 
+TEST(EmulatedEngine, AFaultInAStepThatFollowsAnotherFailsTheCheck) {
+  const Workload workload = for_inference(small_resnet());
+  const Emulated run(config_for(workload, Precision::fp32, {9, 2}));
+  EXPECT_THAT(run.check(), Passes());
+  std::int64_t previous = -2;
+  FaultyEngine faulty(*run.engine, {.before_step = [&](Engine&, std::int64_t step) {
+    return std::exchange(previous, step) != 2;
+  }});
+  EXPECT_THAT(check_engine(faulty, run.config, run.start), FailsAt("step", "outputs when replayed"));
+}
+
+TEST(EmulatedEngine, AConstantPartOfTheOutputIsWrittenForEveryImage) {
+  NetworkBuilder net({3, 4, 4});
+  const ValueId anchors = net.node("anchors", ops::Constant{{8, 4, 4}}, {});
+  const Workload workload = for_inference(
+      {.name = "anchors",
+       .network = net.finish({net.concat({net.convolution("head", network_input, {8}), anchors})})});
+  EXPECT_THAT(Emulated(config_for(workload, Precision::fp32, {5, 2})).check(), Passes());
+}
+
 TEST(EmulatedEngine, EveryOutputIsThereToCopyWhenAStepEnds) {
   // Later layers could take the memory of the early output, and the joined one lies in the concat's.
   const auto with_outputs = [](const std::vector<int>& chosen) {

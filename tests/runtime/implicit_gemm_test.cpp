@@ -142,6 +142,19 @@ TEST_P(ImplicitGemm, APointwiseLayerIsChainedToTheOneBefore) {
   }
 }
 
+TEST_P(ImplicitGemm, AChainedLayerIgnoresTheSpareFiltersOfItsTile) {
+  NetworkBuilder net({3, 6, 6});
+  const ValueId x = net.convolution("first", network_input, {24, models::padded(3)});
+  // The scale leaves a spare filter at zero, whose logarithm is infinite. The others stay positive.
+  const ValueId positive =
+      net.scale("scale", net.node({}, ops::Activation{ops::Function::clip, 1, 4}, {x}), 2);
+  const ValueId y = net.node({}, ops::Activation{ops::Function::log}, {positive});
+  const Workload workload =
+      for_inference({.name = "logarithm", .network = net.finish({net.convolution("second", y, {8})})});
+  EXPECT_THAT(NativeRun(config_for(workload, GetParam(), {3, 3}), eager_timer(0, {"implicit_gemm"})).check(),
+              Passes());
+}
+
 ValueId normed(NetworkBuilder& net, const std::string& name, ValueId x, const ops::Convolution& layer) {
   return net.batch_norm(name + ".norm", net.convolution(name, x, layer));
 }

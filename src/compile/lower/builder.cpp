@@ -56,9 +56,11 @@ void GraphBuilder::emit(op::Any does, bool on_the_side) {
   Operands operands = std::visit([](const auto& any) { return any.operands(); }, does);
   std::erase(operands.inputs, no_tensor);
   std::erase(operands.outputs, no_tensor);
-  // A convolution is searched for each size of batch, and so has to be a part of the step.
+  // A convolution is searched for each size of batch, and each batch has its own place among the outputs. So
+  // both have to be a part of the step.
   const bool constant =
       !operands.inputs.empty() && !operands.outputs.empty() && !std::holds_alternative<op::Convolve>(does) &&
+      !graph_.is_in_outputs(operands.outputs.front()) &&
       std::ranges::all_of(operands.inputs, [&](TensorId input) { return graph_[input].constant; });
   for (const TensorId input : operands.inputs) {
     std::vector<int>& readers = graph_.tensors[input].readers;

@@ -24,7 +24,7 @@ std::optional<ValueId> kept_source(const Network& network, const std::vector<std
     if (source || !has_mask(activation->function)) source = value;
   }
   const std::optional<AffineGroup> group = group_ending_at(network, value);
-  // The slope needs the result of a lone bias too, so nothing is gained by going back through that.
+  // An activation's backward pass may keep the result of a bias. Starting before it would keep two tensors.
   return group && !homes[value] && (group->norm || (source && group->scale)) ? group->input : source;
 }
 

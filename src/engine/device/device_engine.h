@@ -25,6 +25,7 @@ class DeviceEngine : public Engine {
   void train(std::int64_t first_step, std::int64_t steps) final;
   void observe(std::int64_t step, Probe& probe) final;
   bool infer_from_host() final;
+  [[nodiscard]] int steps_at_once() const final { return steps_per_graph_; }
   int mark() final;
   double wait_for(int mark) final;
   TrainingLog log() final;

@@ -57,7 +57,20 @@ class EngineCheck {
     std::vector<Comparison> comparisons = check->compare(statistics_, observed, options_);
     append(comparisons,
            compare_inference_replay(config_, config_.schedule.local_batch(step), observed, replayed));
+    if (step == 0 && engine_.steps_at_once() > 1) comparisons.push_back(check_steps_at_once());
     return comparisons;
+  }
+
+  // The last of the steps that are launched together must give what it gives alone.
+  Comparison check_steps_at_once() {
+    const int steps = engine_.steps_at_once();
+    const StepOutcome alone = replay(steps - 1);
+    engine_.reset(state_);
+    const TrainingLog before = engine_.log();
+    engine_.train(0, steps);
+    return compare_inference_replay(config_, config_.schedule.local_batch(0), alone,
+                                    outcome_of(steps - 1, before))
+        .front();
   }
 
   std::vector<Comparison> check_training(std::int64_t step) {

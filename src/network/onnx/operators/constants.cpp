@@ -66,7 +66,7 @@ Tensor convert_bitwise(Use& use) {
   require(use.constant(0).integral && use.constant(1).integral, "its inputs must be integers");
   return folded(use.draft, use.constant(0), use.constant(1), true, [](double a, double b) {
     // A double holds every integer only up to there.
-    require(std::max(std::abs(a), std::abs(b)) <= 0x1p53, "its integers must fit in 53 bits");
+    require(std::max(std::abs(a), std::abs(b)) < 0x1p53, "its integers must fit in 53 bits");
     return static_cast<double>(Operation{}(static_cast<std::int64_t>(a), static_cast<std::int64_t>(b)));
   });
 }
