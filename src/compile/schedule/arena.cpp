@@ -1,6 +1,7 @@
 #include "compile/schedule/arena.h"
 
 #include <algorithm>
+#include <array>
 #include <map>
 #include <numeric>
 #include <utility>
@@ -73,11 +74,11 @@ Arena packed_by(std::span<const Lifetime> lifetimes, const Rank& rank) {
 // unless that leaves gaps too small for the large buffers.
 Arena pack_buffers(std::span<const Lifetime> lifetimes) {
   const auto length = [](const Lifetime& life) { return life.last - life.first + 1; };
-  return std::ranges::min(
-      {packed_by(lifetimes, length),
-       packed_by(lifetimes, [&](const Lifetime& life) { return life.bytes * length(life); }),
-       packed_by(lifetimes, [&](const Lifetime& life) { return std::pair(life.bytes, length(life)); })},
-      {}, &Arena::bytes);
+  const std::array arenas{
+      packed_by(lifetimes, length),
+      packed_by(lifetimes, [&](const Lifetime& life) { return life.bytes * length(life); }),
+      packed_by(lifetimes, [&](const Lifetime& life) { return std::pair(life.bytes, length(life)); })};
+  return std::ranges::min(arenas, {}, &Arena::bytes);
 }
 
 Peak peak_of(std::span<const Lifetime> lifetimes) {
