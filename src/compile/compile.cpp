@@ -54,16 +54,17 @@ class Compilation {
         .arena_bytes;
   }
 
-  // A prologue cannot write over its input as a pass does, so it may raise training's peak. The memory is
-  // held to that of the step without fusions, if that can run.
-  std::int64_t unfused_bytes() {
-    const std::vector<Kernel> kernels = plan_kernels(*best_.graph, limits_, request_.types);
-    const auto runs = [&](const Kernel& kernel) {
-      return !kernel.type().suits || chooser_.seconds(kernel) < Choice::never;
+  // A prologue cannot write over its input as a pass does, so our own convolutions may raise training's peak.
+  // With them, the memory is held to what the tensors of the step without fusions take.
+  [[nodiscard]] std::int64_t wanted_bytes(const std::vector<Kernel>& kernels) const {
+    const auto is_our_own = [](const Kernel& kernel) {
+      return kernel.type().suits && !kernel.type().depends_on_batch;
     };
-    if (best_.graph->layout.infers() || !request_.searches || !std::ranges::all_of(kernels, runs))
+    if (best_.graph->layout.infers() || std::ranges::none_of(kernels, is_our_own))
       return ScheduleRequest{}.wanted_bytes;
-    return schedule(best_.graph, kernels, {{request_.images}, request_.bucket_values, &chooser_}).arena_bytes;
+    return schedule(best_.graph, plan_kernels(*best_.graph, {}, request_.types),
+                    {.bucket_values = request_.bucket_values})
+        .arena_bytes;
   }
 
   [[nodiscard]] std::vector<int> batches() const {
@@ -103,7 +104,7 @@ class Compilation {
     }
     if (request_.expect) request_.expect(of_last_batch, limits_);
     return schedule(best_.graph, kernels,
-                    {batches(), request_.bucket_values, &chooser_, overlaps_branches, unfused_bytes()});
+                    {batches(), request_.bucket_values, &chooser_, overlaps_branches, wanted_bytes(kernels)});
   }
 
   const StepRequest& request_;

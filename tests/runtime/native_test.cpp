@@ -264,7 +264,7 @@ TEST_P(Native, RandomNetworksPassTheCheckWhateverIsFused) {
     for (const Workload& workload : {trained, for_inference(trained)}) {
       const NativeRun run(config_for(workload, GetParam(), {4, 4}),
                           index % 2 == 0 && index % 5 != 4 ? eager_timer(seed) : fickle_timer(seed));
-      EXPECT_THAT(run.check(), Passes()) << workload.name << ", seed " << seed;
+      EXPECT_THAT(run.check(), Passes()) << workload.name << ", seed " << seed << run.plan();
     }
   }
 }

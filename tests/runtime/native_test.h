@@ -30,6 +30,14 @@ struct NativeRun {
   [[nodiscard]] CheckResult check() const { return check_engine(*engine, config, start); }
   [[nodiscard]] int launches(std::string_view kernel) const { return launches_of(engine->program())[kernel]; }
 
+  // For a failure's message, since a card and the emulator may choose differently.
+  [[nodiscard]] std::string plan() const {
+    std::string text;
+    for (const KernelProfile& kernel : engine->profile())
+      text += "\n" + kernel.kernel + (kernel.nodes.empty() ? "" : ": " + kernel.nodes.back());
+    return text;
+  }
+
   EngineConfig config;
   ModelState start = starting_state(*config.workload, config.seed);
   std::unique_ptr<GraphEngine> engine;
