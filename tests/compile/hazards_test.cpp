@@ -91,6 +91,22 @@ TEST(Hazards, AreAllOrderedInRandomNetworks) {
     EXPECT_EQ(races(program_of(random_network(seed, Operators::all), seed)), 0) << seed;
 }
 
+// Holding the memory down adds waits at all sorts of places, such as just after a pass that works in place.
+TEST(Hazards, AreAllOrderedWhereTheStreamsOverlapLess) {
+  int waits = 0;
+  for (unsigned seed = 0; seed < 60; ++seed) {
+    const Workload workload = random_network(seed, Operators::all);
+    StepRequest request{
+        .images = 4, .searches = true, .available_bytes = 1 << 30, .types = paper_fused().types};
+    request.timer = fickle_timer(seed);
+    const Program program = compile_step({workload.network, Precision::fp16}, request).program;
+    EXPECT_EQ(races(program), 0) << seed;
+    waits += static_cast<int>(
+        std::ranges::count_if(program.instructions, [](const Instruction& any) { return any.frees >= 0; }));
+  }
+  EXPECT_GT(waits, 50);
+}
+
 TEST(Hazards, AreAllOrderedBetweenTheBranchesOfInference) {
   int on_the_side = 0;
   for (unsigned seed = 0; seed < 200; ++seed) {

@@ -102,13 +102,20 @@ Peak place_buffers(Program& program) {
   // An output that takes the place of a spent input lengthens that one's life, and has none of its own.
   std::vector<int> owners(lifetimes.size());
   std::iota(owners.begin(), owners.end(), 0);
+  const std::vector<int> running_until = last_overlapping(program);
+  std::vector<int> busy_until(lifetimes.size(), -1);  // with the instructions so far
   for (int time = 0; time < std::ssize(program.instructions); ++time) {
     for (const auto [output, input] : program.instructions[time].in_place) {
       const bool is_spent = lifetimes[owners[input]].last == time && own_lifetimes[input].last == time;
-      if (!is_spent || owners[output] != output || own_lifetimes[output].first != time) continue;
+      // A life may also end here because another stream is reading the input until now.
+      if (!is_spent || busy_until[input] >= time || owners[output] != output ||
+          own_lifetimes[output].first != time)
+        continue;
       owners[output] = owners[input];
       lifetimes[owners[input]].last = std::exchange(lifetimes[output], {}).last;
     }
+    for (const Use& use : program.instructions[time].uses)
+      busy_until[use.buffer] = std::max(busy_until[use.buffer], running_until[time]);
   }
   const Arena arena = pack_buffers(lifetimes);
   program.arena_bytes = arena.bytes;
