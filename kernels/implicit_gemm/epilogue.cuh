@@ -267,8 +267,10 @@ class Epilogue {
       const unsigned in_warp = own_vector();
       Places places(IsChained ? arguments_.last_layer : arguments_.result, first_filter_ / lanes + in_warp,
                     end_vector_);
-      if constexpr (Trains)
-        places.sums = ChannelSums{arguments_, memory}.of_warp(8 * Products) + in_warp * lanes * 8;
+      if constexpr (Trains) {
+        const ChannelSums channel_sums{arguments_, memory};
+        places.sums = channel_sums.of_warp(8 * Products) + in_warp * lanes * 8;
+      }
 #pragma unroll
       for (int row = 0; row < rows; ++row) places.pixels[row] = not_hoisted(pixels_[row]);
       apply_step<is_int8 ? Repertoire::int8 : (Trains ? Repertoire::epilogue : Repertoire::common)>(
