@@ -190,13 +190,14 @@ bool take_ending(Match& match, TensorId convolved, TensorId result, Convolving& 
   const auto* chained =
       match.take<op::Convolve>([&](const op::Convolve& any) { return any.input == result; });
   kernels::FusedSteps later{};
+  int filters = task.problem.filters;
   if (chained != nullptr) {
     result = take_chained_layer(match, *chained, kinds, later, region);
     convolved = chained->output;
+    filters = chained->shape.filters;
   }
-  const bool stores_last = chained != nullptr
-                               ? take_last_store(match, result, chained->shape.filters, later, task)
-                               : take_last_store(match, result, task.problem.filters, epilogue, task);
+  const bool stores_last =
+      take_last_store(match, result, filters, chained != nullptr ? later : epilogue, task);
   if (match.require(epilogue.count + later.count <= kernels::FusedSteps::most)) {
     std::ranges::copy(later, epilogue.at + epilogue.count);
     task.chained.steps = later.count;

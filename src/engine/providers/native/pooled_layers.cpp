@@ -11,7 +11,7 @@ using layers::PooledLayers;
 
 bool is_small_layer(const Convolution& shape) {
   const int most_channels = PooledLayers::most_threads * layers::vector_lanes(shape.element());
-  // Every block reads all the weights.
+  // All the weights are read once for each image.
   constexpr int most_weights = 1 << 19;
   return shape.pass == Pass::forward && shape.is_gemm() && shape.height * shape.width == 1 &&
          std::max(shape.channels, shape.filters) <= most_channels &&
