@@ -98,32 +98,6 @@ struct InvertedResidual {
 
 void inverted_residual(const InvertedResidual& task, cudaStream_t stream);
 
-// For inference: the 1x1 convolution that ends one of a ResNet's blocks, and the one that starts the next.
-struct BackToBack {
-  struct Source {
-    const void* input;
-    int channels;
-    const void* weights;
-    const float* bias;  // may be null
-  };
-
-  Element element;
-  Tiling tiling;
-  int pixels;
-  int wide_channels;
-  int filters;
-  // wide = function(widen + shortcut + residual), with at most one of the last two, and ReLU or ReLU6.
-  Source widen;
-  Source shortcut;
-  const void* residual;
-  Function function;
-  void* wide;  // may be `residual`
-  Stage narrow;
-  void* output;
-};
-
-void back_to_back(const BackToBack& task, cudaStream_t stream);
-
 // For inference: a convolution at stride 2, straight from the data set's images, whose width must be even.
 // Then a 3x3 max pool at stride 2; or, if `depthwise` has weights, what ends an inverted residual at
 // stride 1.

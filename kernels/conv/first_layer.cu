@@ -62,12 +62,8 @@ __global__ void pack_first_layer_kernel(const Arguments arguments, const Held* w
     const bool exists = tap < taps && x >= 0 && x < problem.columns.size && filter < problem.filters &&
                         in_slice % 4 < task.used_channels;
     const int held_tap = (filter * problem.rows.size + tap / layout.window_width) * problem.columns.size + x;
-    const Held held = exists ? weights[held_tap * problem.channels + in_slice % 4] : static_cast<Held>(0.0F);
-    if constexpr (sizeof(T) == 1) {
-      static_cast<T*>(task.packed_weights)[index] = layers::weight_level(held, task.filter_scales + filter);
-    } else {
-      static_cast<T*>(task.packed_weights)[index] = held;
-    }
+    static_cast<T*>(task.packed_weights)[index] = layers::packed_weight<T>(
+        weights, held_tap * problem.channels + in_slice % 4, exists, task.filter_scales, filter);
   }
   if (index >= 4 * layout.slices) return;
   const auto offset_of = [&](int tap) {

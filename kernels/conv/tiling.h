@@ -137,24 +137,6 @@ constexpr int bottleneck_groups(int channels, int filters) {
   return (std::max(channels, filters) + gemm_width - 1) / gemm_width;
 }
 
-// Two 1x1 convolutions back to back. Each input has at most this many channels, and so has the output;
-// without a shortcut, it may have twice as many.
-inline constexpr int back_to_back_channels = 2 * gemm_width;
-inline constexpr int back_to_back_wide_channels = 8 * gemm_width;
-inline constexpr int back_to_back_threads = 256;
-
-// For 32 wide channels: their weights for each 32 narrow ones, and two biases.
-CNNBENCH_HOST_DEVICE constexpr int back_to_back_chunk_bytes(int groups) {
-  return gemm_width * (groups * gemm_width * 2 + 2 * 4);
-}
-
-constexpr BlockShape back_to_back_block(bool has_shortcut, int filters) {
-  const int narrow =
-      back_to_back_channels * ((has_shortcut ? 2 : 1) + (filters > back_to_back_channels ? 2 : 1));
-  const int chunks = back_to_back_wide_channels / gemm_width;
-  return {back_to_back_threads, chunks * back_to_back_chunk_bytes(narrow / gemm_width), back_to_back_threads};
-}
-
 // A stem's warp keeps its weights in registers, which they reach through shared memory.
 inline constexpr int stem_channels = 3;
 inline constexpr int stem_threads = 128;

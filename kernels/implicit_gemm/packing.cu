@@ -7,8 +7,8 @@ namespace cnnbench::kernels::implicit_gemm {
 namespace {
 
 template <class T, class Held = T>
-__global__ void pack_weights_kernel(const Packing packing, const Held* weights,
-                                    [[maybe_unused]] const float* scales, uint4* packed, unsigned vectors) {
+__global__ void pack_weights_kernel(const Packing packing, const Held* weights, const float* scales,
+                                    uint4* packed, unsigned vectors) {
   const Problem& problem = packing.problem;
   packing.clear_counters(packed + vectors);
   for (std::int64_t index = grid_thread(); index < vectors; index += grid_threads()) {
@@ -17,14 +17,9 @@ __global__ void pack_weights_kernel(const Packing packing, const Held* weights,
     for (int i = 0; i < layers::lanes<T>; ++i) {
       const PackedWeight weight = packing.at<layers::lanes<T>>(index, i);
       const int width = problem.columns.weight_taps;
-      const Held held = weight.exists ? weights[packing.held_index(weight, weight.y * width + weight.x,
-                                                                   problem.rows.weight_taps * width)]
-                                      : static_cast<Held>(0.0F);
-      if constexpr (sizeof(T) == 1) {
-        values[i] = layers::weight_level(held, scales + weight.filter);
-      } else {
-        values[i] = held;
-      }
+      values[i] = layers::packed_weight<T>(
+          weights, packing.held_index(weight, weight.y * width + weight.x, problem.rows.weight_taps * width),
+          weight.exists, scales, weight.filter);
     }
     const bool is_tf32 = sizeof(T) == 4 && packing.tiling.warp.loop != MainLoop::fma;
     packed[index] = is_tf32 ? rounded_for_tf32(bits_as<uint4>(values)) : bits_as<uint4>(values);
@@ -53,17 +48,12 @@ __global__ void pack_chained_kernel(ChainedWeights held, Problem problem, WarpTi
   const int slice = place / pairs % layout.slices;
   const int product = 2 * (place / pairs / layout.slices * pairs + place % pairs) + word / 2;
   const int filter = filter_of_column(8 * product + lane / 4, 2 * pairs, lanes);
-  // Among the lane's own results of the first layer, two from each product.
-  const int own = (2 * slice + word % 2) * in_a_word + index % in_a_word;
-  const int channel = filter_of_column(own / 2 * 8 + lane % 4 * 2 + own % 2, warp.products, lanes);
+  const int channel =
+      chained_channel(2 * slice + word % 2, lane % 4 * in_a_word + index % in_a_word, warp.products, lanes);
   const bool exists = filter < problem.chained_filters && channel < min(held.channels, problem.filters);
-  const Held weight = exists ? static_cast<const Held*>(held.weights)[filter * held.channels + channel]
-                             : static_cast<Held>(0.0F);
-  if constexpr (sizeof(T) == 1) {
-    reinterpret_cast<T*>(packed)[index] = layers::weight_level(weight, held.filter_scales + filter);
-  } else {
-    reinterpret_cast<T*>(packed)[index] = weight;
-  }
+  reinterpret_cast<T*>(packed)[index] =
+      layers::packed_weight<T>(static_cast<const Held*>(held.weights), filter * held.channels + channel,
+                               exists, held.filter_scales, filter);
 }
 
 }  // namespace

@@ -25,6 +25,13 @@ __device__ __forceinline__ int filter_of_column(int column, int products, int la
   return column - within + within % 8 / 2 * (width / 4) + within / 8 * 2 + within % 2;
 }
 
+// Where a lane's results are its part of the next layer's A, the channel at this lane of a vector of K.
+__device__ __forceinline__ int chained_channel(int k_vector, int lane, int products, int lanes) {
+  const int in_a_word = lanes / 4;
+  const int own = k_vector * in_a_word + lane % in_a_word;  // a lane has two from each product
+  return filter_of_column(own / 2 * 8 + lane / in_a_word * 2 + own % 2, products, lanes);
+}
+
 struct Packing {
   Problem problem;
   Tiling tiling;

@@ -1,7 +1,8 @@
-// Attention with mma.sync. Each of a block's four warps has 16 queries. Its scores come out of the first MMA
-// in the registers where the second MMA wants its A operand, so they never leave the warp. The next tile of
-// keys and values is copied to shared memory while this one is multiplied.
+// Attention with mma.sync. Each of a block's warps has 16 queries. Its scores come out of the first MMA
+// in the registers where the second MMA wants its A operand, so they never leave the warp. The next tiles of
+// keys and values are copied to shared memory while this one is multiplied.
 #include "kernels/layers/products.cuh"
+#include "kernels/tile/dependent_launch.cuh"
 #include "kernels/tile/mma.cuh"
 #include "kernels/tile/shared.cuh"
 
@@ -9,7 +10,8 @@ namespace cnnbench::kernels::layers {
 namespace {
 
 constexpr int warp_queries = 16;
-constexpr int mma_threads = token_tile / warp_queries * warp_size;
+constexpr int few_warps = 4;
+constexpr int most_warps = 8;
 constexpr int key_steps = token_tile / 16;  // of 16 keys each
 constexpr float log2_of_e = 1.44269504F;
 // Far enough down to hide a key, and near enough that the exponent's FMA does not round to infinity.
@@ -26,15 +28,13 @@ struct TokenTile {
   // With zeros beyond the tensor.
   template <class T>
   __device__ __forceinline__ static void start_copy(SharedAddress to, const StridedTensor& tensor,
-                                                    const Pixel& first, int tokens, int channel,
-                                                    int channels) {
-    constexpr int rows_at_once = mma_threads / vectors;
+                                                    const Pixel& first, unsigned rows, int tokens,
+                                                    int channel, int channels) {
     const T* head = address_of<T>(tensor, {first.image, first.y, 0}, 0);
     const unsigned vector = threadIdx.x % vectors;
     const unsigned pitch = tensor.pixel_stride / 8;
-#pragma unroll
-    for (int round = 0; round < token_tile / rows_at_once; ++round) {
-      const unsigned row = round * rows_at_once + threadIdx.x / vectors;
+#pragma unroll 1
+    for (unsigned row = threadIdx.x / vectors; row < rows; row += blockDim.x / vectors) {
       const bool exists =
           static_cast<int>(first.x + row) < tokens && static_cast<int>(channel + 8 * vector) < channels;
       cp_async(to + (row * row_bytes + vector * vector_bytes), head,
@@ -50,26 +50,31 @@ class WarpAttention {
  public:
   using KeyTile = TokenTile<Depth>;
   using ValueTile = TokenTile<Values>;
-  // Two stages, each with keys, values and queries. Only deep heads use the second one's queries.
-  static constexpr unsigned stage_bytes = 2 * KeyTile::bytes + ValueTile::bytes;
-  static constexpr unsigned shared_bytes = 2 * stage_bytes - (Chunked ? 0 : KeyTile::bytes);
+  // The queries follow the stages, but a deep head has them in each.
+  static constexpr unsigned stage_bytes = (Chunked ? 2 : 1) * KeyTile::bytes + ValueTile::bytes;
+  static constexpr unsigned shared_bytes(int warps, int pipeline) {
+    return pipeline * stage_bytes + (Chunked ? 0 : warps * warp_queries * KeyTile::row_bytes);
+  }
 
-  __device__ __forceinline__ explicit WarpAttention(const Attention& task)
-      : task_(task), first_(first_query(task.of)), chunks_(Chunked ? divide_up(task.of.depth, Depth) : 1) {}
+  __device__ __forceinline__ WarpAttention(const Attention& task, unsigned pipeline)
+      : task_(task),
+        first_(first_query(task.of, block_queries())),
+        chunks_(Chunked ? divide_up(task.of.depth, Depth) : 1),
+        pipeline_(pipeline) {}
 
   __device__ __forceinline__ void run() {
     const int keys = task_.of.keys;
     const bool has_queries = static_cast<int>(first_.x) + warp_index() * warp_queries < task_.of.queries;
+    follow_earlier_kernels();
+    for (unsigned stage = 0; stage + 1 < pipeline_; ++stage) start_copies(stage);
     unsigned stage = 0;
-    start_copies(stage, 0, 0);
     for (int key = 0; key < keys; key += token_tile) {
       Scores scores{};
-      for (int chunk = 0; chunk < chunks_; ++chunk, stage ^= 1U) {
-        cp_async_wait<0>();
+      for (int chunk = 0; chunk < chunks_; ++chunk, stage = stage + 1 == pipeline_ ? 0 : stage + 1) {
+        cp_async_wait_for_stage(pipeline_);
         __syncthreads();
         const bool is_last = chunk + 1 == chunks_;
-        if (!is_last || key + token_tile < keys)
-          start_copies(stage ^ 1U, is_last ? key + token_tile : key, is_last ? 0 : chunk + 1);
+        start_copies((stage == 0 ? pipeline_ : stage) - 1);
         if (!has_queries) continue;
         if (Chunked || key == 0) load_queries(stage);
         if (key + token_tile <= keys) {
@@ -92,20 +97,29 @@ class WarpAttention {
   __device__ __forceinline__ static SharedAddress values_of(unsigned stage) {
     return keys_of(stage) + KeyTile::bytes;
   }
-  __device__ __forceinline__ static SharedAddress queries_of(unsigned stage) {
-    return values_of(stage) + ValueTile::bytes;
+  [[nodiscard]] __device__ __forceinline__ SharedAddress queries_of(unsigned stage) const {
+    return Chunked ? values_of(stage) + ValueTile::bytes : keys_of(pipeline_);
   }
+  __device__ __forceinline__ static int block_queries() { return blockDim.x / warp_size * warp_queries; }
 
-  __device__ __forceinline__ void start_copies(unsigned stage, unsigned key, int chunk) const {
+  // Of the next chunk of keys, if there is one.
+  __device__ __forceinline__ void start_copies(unsigned stage) {
     const Products& of = task_.of;
-    const Pixel first_key{first_.image, first_.y, key};
-    if (Chunked || key == 0)
-      KeyTile::template start_copy<T>(queries_of(stage), of.query, first_, of.queries, chunk * Depth,
-                                      of.depth);
-    KeyTile::template start_copy<T>(keys_of(stage), of.key, first_key, of.keys, chunk * Depth, of.depth);
-    if (chunk + 1 == chunks_)
-      ValueTile::template start_copy<T>(values_of(stage), task_.value, first_key, of.keys,
-                                        blockIdx.y * Values, of.output.padded_channels);
+    if (next_key_ < of.keys) {
+      const Pixel first_key{first_.image, first_.y, static_cast<unsigned>(next_key_)};
+      const int channel = next_chunk_ * Depth;
+      const unsigned rows = min(int{token_tile}, divide_up(of.keys - next_key_, 16) * 16);
+      if (Chunked || next_key_ == 0)
+        KeyTile::template start_copy<T>(queries_of(stage), of.query, first_, block_queries(), of.queries,
+                                        channel, of.depth);
+      KeyTile::template start_copy<T>(keys_of(stage), of.key, first_key, rows, of.keys, channel, of.depth);
+      if (!Chunked || ++next_chunk_ == chunks_) {
+        ValueTile::template start_copy<T>(values_of(stage), task_.value, first_key, rows, of.keys,
+                                          blockIdx.y * Values, of.output.padded_channels);
+        next_chunk_ = 0;
+        next_key_ += token_tile;
+      }
+    }
     cp_async_commit();
   }
 
@@ -162,10 +176,11 @@ class WarpAttention {
     const float factor = (scales_first ? 1 : task_.scale) * log2_of_e;
     const auto key_of = [&](int i) { return key + i / 4 * 8 + 2 * group_member() + i % 2; };
     if (scales_first) {
+      const int query = warp_index() * warp_queries + lane_group();
+      const QueryBias<T> biases[] = {{task_, first_, query}, {task_, first_, query + 8}};
 #pragma unroll
       for (int i = 0; i < 8 * key_steps; ++i) {
-        const float bias =
-            bias_at<T>(task_, first_, warp_index() * warp_queries + lane_group() + i % 4 / 2 * 8, key_of(i));
+        const float bias = biases[i % 4 / 2].at(key_of(i));
         scores[i / 4][i % 4] = fmaf(scores[i / 4][i % 4], task_.scale, at_least(bias, lowest_score));
       }
     }
@@ -225,6 +240,9 @@ class WarpAttention {
   const Attention& task_;
   const Pixel first_;
   const int chunks_;
+  const unsigned pipeline_;
+  int next_key_ = 0;  // these two are of the copies
+  int next_chunk_ = 0;
   uint4 queries_[Depth / 16] = {};
   Array<Accumulators, Values / 8> sums_{};
   // For this lane's two rows.
@@ -234,19 +252,30 @@ class WarpAttention {
 };
 
 template <class T, int Depth, int Values, bool Chunked>
-__global__ void __launch_bounds__(mma_threads, Chunked ? 2 : 4)
-    attention_mma_kernel([[maybe_unused]] const CNNBENCH_GRID_CONSTANT Attention task) {
+__global__ void __launch_bounds__(most_warps* warp_size, Chunked ? 1 : 2)
+    attention_mma_kernel([[maybe_unused]] const CNNBENCH_GRID_CONSTANT Attention task,
+                         [[maybe_unused]] int pipeline) {
 #if !defined(__CUDA_ARCH__) || __CUDA_ARCH__ >= 800
-  WarpAttention<T, Depth, Values, Chunked>(task).run();
+  WarpAttention<T, Depth, Values, Chunked>(task, pipeline).run();
 #endif
 }
 
 template <int Depth, int Values, bool Chunked = false>
 void launch_attention(const Attention& task, cudaStream_t stream) {
+  // A large block reads the keys for more queries, if that leaves enough blocks to fill a card.
+  constexpr int enough_blocks = 256;
+  const int all_warps = divide_up(task.of.queries, warp_queries);
+  const bool is_large =
+      !Chunked && product_grid(task.of, Values, most_warps * warp_queries).x >= enough_blocks;
+  const int warps =
+      is_large ? std::max(divide_up(all_warps, divide_up(all_warps, most_warps)), few_warps) : few_warps;
+  const int pipeline = warps > few_warps ? 4 : 2;
   const auto launch_for = [&](auto type) {
     using T = decltype(type);
-    launch(attention_mma_kernel<T, Depth, Values, Chunked>, product_grid(task.of, Values), mma_threads,
-           WarpAttention<T, Depth, Values, Chunked>::shared_bytes, stream, task);
+    launch_early(attention_mma_kernel<T, Depth, Values, Chunked>,
+                 product_grid(task.of, Values, warps * warp_queries), warps * warp_size,
+                 WarpAttention<T, Depth, Values, Chunked>::shared_bytes(warps, pipeline), stream, task,
+                 pipeline);
   };
   task.of.element == Element::f16 ? launch_for(__half{}) : launch_for(__nv_bfloat16{});
 }

@@ -37,6 +37,7 @@ __global__ void __launch_bounds__(block_threads, 3)
 // A block takes one group of one image, and moves its channels' sums to the first channel's origin.
 template <class T>
 __global__ void __launch_bounds__(block_threads) finish_groups_kernel(GroupStatistics task, int chunks) {
+  follow_earlier_kernels();
   const int channels = task.image.channels;
   const std::int64_t image = blockIdx.x / task.groups;
   const int group = static_cast<int>(blockIdx.x % task.groups);
@@ -83,8 +84,8 @@ void group_statistics(const GroupStatistics& task, cudaStream_t stream) {
   with_type(task.image.element, [&](auto type) {
     using T = decltype(type);
     launch_image_sweeps(sum_distances_kernel<T>, shape, task.images, block_sum_bytes<T>, stream, task);
-    launch(finish_groups_kernel<T>, task.images * task.groups, block_threads,
-           sizeof(float2) * block_threads / warp_size, stream, task, shape.chunks);
+    launch_early(finish_groups_kernel<T>, task.images * task.groups, block_threads,
+                 sizeof(float2) * block_threads / warp_size, stream, task, shape.chunks);
   });
 }
 

@@ -1,135 +1,205 @@
-#include "kernels/layers/layer_norm.h"
 #include "kernels/layers/levels.cuh"
-#include "kernels/layers/row_team.cuh"
+#include "kernels/layers/row_norm.cuh"
 #include "kernels/layers/sweep.cuh"
+#include "kernels/tile/access.cuh"
 #include "kernels/tile/dependent_launch.cuh"
+#include "kernels/tile/warp.cuh"
 
 namespace cnnbench::kernels::layers {
 namespace {
 
-// (input + bias - moments.x) * moments.y
-template <class T>
-__device__ __forceinline__ Floats<T> normalized(const uint4& input, const Floats<T>& bias,
-                                                const float2& moments) {
-  Floats<T> values = unpack<T>(input);
-#pragma unroll
-  for (int i = 0; i < lanes<T>; ++i) values.at[i] = (values.at[i] + bias.at[i] - moments.x) * moments.y;
-  return values;
-}
-
 template <class T>
 __global__ void __launch_bounds__(block_threads, 4) layer_norm_kernel(LayerNorm task, int team_threads) {
+  const RowNorm& norm = task.norm;
+  const RowTeam<T> team(task.matrix, team_threads);
   follow_earlier_kernels();
-  const LayerNormInput& of = task.of;
-  const RowTeam<T> team(of.matrix, team_threads);
-  const auto fetch = [&](std::int64_t index) { return load(of.input, index); };
+  const auto fetch = [&](std::int64_t index) { return load(task.input, index); };
   auto for_each_vector = team.vectors(fetch);
-  // Sums of distances from the first channel do not cancel where the mean is far larger than the deviation.
-  const float origin = !task.centres ? 0.0F
-                                     : unpack<T>(fetch(team.index(0))).at[0] +
-                                           (of.input_bias != nullptr ? *of.input_bias : 0.0F);
-  float2 sums = make_float2(0, 0);
+  // The weight and the bias then arrive with the rows, and not after their sums.
+  for (int channel = 8 * threadIdx.x; channel < task.matrix.channels; channel += 8 * block_threads) {
+    prefetch_to_l1(norm.weight + channel);
+    prefetch_to_l1(norm.bias + channel);
+  }
+  RowSums sums = RowSums::from(norm, static_cast<const T*>(task.input)[team.index(0) * lanes<T>]);
   for_each_vector([&](int column, const uint4& input) {
-    Floats<T> distances = normalized(input, load_floats<T>(of.input_bias, column), make_float2(origin, 1));
-    keep_lanes(distances, of.used_channels - column * lanes<T>);
-#pragma unroll
-    for (int i = 0; i < lanes<T>; ++i) {
-      sums.x += distances.at[i];
-      sums.y = fmaf(distances.at[i], distances.at[i], sums.y);
-    }
+    sums.add(norm, column, input, load_floats<T>(norm.input_bias, column));
   });
-  if (!task.centres) sums.x = 0;
-  const float2 means = team.mean(sums, of.used_channels);
-  const float variance = fmaxf(fmaf(-means.x, means.x, means.y), 0.0F);
-  const float2 moments = make_float2(origin + means.x, 1.0F / sqrtf(variance + task.epsilon));
+  const float2 moments = sums.moments(norm, team.size);
   if (!team.has_row) return;
-  if (team.member == 0) reinterpret_cast<float2*>(task.moments)[team.row] = moments;
+  if (team.member == 0 && task.moments != nullptr)
+    reinterpret_cast<float2*>(task.moments)[team.row] = moments;
   for_each_vector([&](int column, const uint4& input) {
-    const AffineLanes<T> affine({of.weight, task.bias, false}, column);
+    const AffineLanes<T> affine({norm.weight, norm.bias, false}, column);
     store<T>(task.output, team.row, column,
-             affine(normalized(input, load_floats<T>(of.input_bias, column), moments)));
+             affine(normalized(input, load_floats<T>(norm.input_bias, column), moments)));
   });
 }
 
-// Each row's means of g and of g * x, where g is doutput * weight and x is the normalised input.
+// Adds to the sums of g and of g * x, where g is doutput * weight and x is the normalised input.
+template <class T>
+__device__ __forceinline__ void add_row_terms(float2& sums, const Floats<T>& x, const uint4& doutput,
+                                              const Floats<T>& weight) {
+  Floats<T> g = unpack<T>(doutput);
+  multiply_by(g, weight);
+#pragma unroll
+  for (int i = 0; i < lanes<T>; ++i) {
+    sums.x += g.at[i];
+    sums.y = fmaf(g.at[i], x.at[i], sums.y);
+  }
+}
+
+// For rows that are too long for one block of the gradient's kernel.
 template <class T>
 __global__ void __launch_bounds__(block_threads, 3)
     sum_rows_kernel(LayerNormGradient task, int team_threads) {
   follow_earlier_kernels();
-  const LayerNormInput& of = task.of;
-  const RowTeam<T> team(of.matrix, team_threads);
+  const RowTeam<T> team(task.matrix, team_threads);
   const float2 moments = reinterpret_cast<const float2*>(task.moments)[team.row];
   float2 sums = make_float2(0, 0);
   auto for_each_vector = team.vectors([&](std::int64_t index) {
-    return VectorPair{load(of.input, index), load(task.doutput, index)};
+    return VectorPair{load(task.input, index), load(task.doutput, index)};
   });
   for_each_vector([&](int column, const VectorPair& fetched) {
-    const Floats<T> x = normalized(fetched.values, load_floats<T>(of.input_bias, column), moments);
-    Floats<T> g = unpack<T>(fetched.doutput);
-    multiply_by(g, load_floats<T>(of.weight, column));
-#pragma unroll
-    for (int i = 0; i < lanes<T>; ++i) {
-      sums.x += g.at[i];
-      sums.y = fmaf(g.at[i], x.at[i], sums.y);
-    }
+    add_row_terms(sums, normalized(fetched.values, load_floats<T>(task.norm.input_bias, column), moments),
+                  fetched.doutput, load_floats<T>(task.norm.weight, column));
   });
-  const float2 means = team.mean(sums, of.used_channels);
-  if (team.has_row && team.member == 0) static_cast<float2*>(task.row_sums)[team.row] = means;
+  sums = make_float2(team.sum(sums.x), team.sum(sums.y));
+  if (team.has_row && team.member == 0) static_cast<float2*>(task.row_sums)[team.row] = sums;
 }
 
-struct RowInputs {
-  VectorPair tensors;
-  float2 moments;
-  float2 means;
+// A thread keeps to one column, so that its parameters and their gradients stay in registers.
+struct GradientBlock {
+  static constexpr int rows_at_once = 4;
+  static constexpr int shared_bytes = 8 * block_threads * sizeof(float2);
+
+  int width;
+  int height;
+  int team;  // of the threads that add up one row's sums
+
+  explicit GradientBlock(int columns)
+      : width(divide_up(columns, divide_up(columns, block_threads))),
+        height(std::min(block_threads / width, block_threads / rows_at_once)),
+        team(1) {
+    while (team < warp_size && 2 * team * rows_at_once * height <= block_threads) team *= 2;
+  }
+
+  // Replaces each thread's terms by the sums of its rows.
+  __device__ __forceinline__ void add_up(float2 (&sums)[rows_at_once], int y) const {
+    float2* terms = shared_memory<float2>();
+    float2* totals = terms + rows_at_once * block_threads;
+#pragma unroll
+    for (int i = 0; i < rows_at_once; ++i) {
+      if (y < height) terms[i * height * width + threadIdx.x] = sums[i];
+    }
+    __syncthreads();
+    const int row = static_cast<int>(threadIdx.x >> __popc(team - 1));
+    float2 total = make_float2(0, 0);
+    for (int x = threadIdx.x & (team - 1); x < width && row < rows_at_once * height; x += team) {
+      total.x += terms[row * width + x].x;
+      total.y += terms[row * width + x].y;
+    }
+    total = make_float2(team_sum(total.x, team), team_sum(total.y, team));
+    if ((threadIdx.x & (team - 1)) == 0) totals[row] = total;
+    __syncthreads();
+#pragma unroll
+    for (int i = 0; i < rows_at_once; ++i) sums[i] = totals[i * height + min(y, height - 1)];
+  }
+
+  // Leaves the block's two sums for each channel in its row of `partial_sums`.
+  template <class T>
+  __device__ __forceinline__ void store_sums(const Floats<T>& first, const Floats<T>& second, int channels,
+                                             float2* partial_sums) const {
+    float2* terms = shared_memory<float2>();
+    __syncthreads();
+#pragma unroll
+    for (int i = 0; i < lanes<T>; ++i)
+      terms[threadIdx.x * lanes<T> + i] = make_float2(first.at[i], second.at[i]);
+    __syncthreads();
+    const int start = static_cast<int>(blockIdx.x) * width * lanes<T>;
+    for (int channel = threadIdx.x; channel < min(width * lanes<T>, channels - start);
+         channel += block_threads) {
+      float2 total = make_float2(0, 0);
+      for (int y = 0; y < height; ++y) {
+        total.x += terms[y * width * lanes<T> + channel].x;
+        total.y += terms[y * width * lanes<T> + channel].y;
+      }
+      partial_sums[blockIdx.y * channels + start + channel] = total;
+    }
+  }
 };
 
 // Writes dinput, and sums all three parameters' gradients on the way.
 template <class T>
-__global__ void __launch_bounds__(block_threads, 2) layer_norm_gradient_kernel(LayerNormGradient task) {
+__global__ void __launch_bounds__(block_threads, 2)
+    layer_norm_gradient_kernel(LayerNormGradient task, GradientBlock block) {
+  constexpr int at_once = GradientBlock::rows_at_once;
   follow_earlier_kernels();
-  const LayerNormInput& of = task.of;
-  const int channels = of.matrix.channels;
+  const int columns = task.matrix.channels / lanes<T>;
+  const int y = static_cast<int>(threadIdx.x) / block.width;
+  const int place = static_cast<int>(blockIdx.x * block.width + threadIdx.x % block.width);
+  const bool has_column = y < block.height && place < columns;
+  const int column = min(place, columns - 1);
+  const Floats<T> input_bias = load_floats<T>(task.norm.input_bias, column);
+  const Floats<T> weight = load_floats<T>(task.norm.weight, column);
+  const float share = 1.0F / static_cast<float>(task.norm.used_channels);
   Floats<T> dweight{};
   Floats<T> dbias{};
   Floats<T> dinput_bias{};
-  if (sweep_column() * lanes<T> < channels) {
-    const Floats<T> input_bias = load_floats<T>(of.input_bias, sweep_column());
-    const Floats<T> weight = load_floats<T>(of.weight, sweep_column());
-    sweep<T, 4, true>(
-        of.matrix,
-        [&](int row, std::int64_t index) {
-          return RowInputs{{load(of.input, index), load_once(task.doutput, index)},
-                           reinterpret_cast<const float2*>(task.moments)[row],
-                           static_cast<const float2*>(task.row_sums)[row]};
-        },
-        [&](int, std::int64_t index, const RowInputs& fetched) {
-          const Floats<T> x = normalized(fetched.tensors.values, input_bias, fetched.moments);
-          const Floats<T> doutput = unpack<T>(fetched.tensors.doutput);
-          Floats<T> dinput;
+  // From the last row, which the kernel before this one has left in the L2 cache.
+  for (int last = task.matrix.rows - 1 - static_cast<int>(blockIdx.y) * at_once * block.height; last >= 0;
+       last -= static_cast<int>(gridDim.y) * at_once * block.height) {
+    const auto row_of = [&](int i) { return has_column ? last - i * block.height - y : -1; };
+    const auto index_of = [&](int i) { return std::int64_t{row_of(i)} * columns + column; };
+    VectorPair fetched[at_once];
+    float2 moments[at_once];
+    float2 sums[at_once] = {};
 #pragma unroll
-          for (int i = 0; i < lanes<T>; ++i) {
-            dweight.at[i] = fmaf(doutput.at[i], x.at[i], dweight.at[i]);
-            dinput.at[i] = fetched.moments.y * fmaf(-x.at[i], fetched.means.y,
-                                                    fmaf(doutput.at[i], weight.at[i], -fetched.means.x));
-          }
-          keep_lanes(dinput, of.used_channels - sweep_column() * lanes<T>);
-          add_to(dbias, doutput);
-          add_to(dinput_bias, dinput);
-          store<T>(task.dinput, index, dinput);
-        });
+    for (int i = 0; i < at_once; ++i) {
+      fetched[i] = {load_if(static_cast<const uint4*>(task.input) + index_of(i), row_of(i) >= 0),
+                    load_if(static_cast<const uint4*>(task.doutput) + index_of(i), row_of(i) >= 0)};
+      moments[i] = reinterpret_cast<const float2*>(task.moments)[max(row_of(i), 0)];
+    }
+    if (gridDim.x == 1) {
+#pragma unroll
+      for (int i = 0; i < at_once; ++i)
+        add_row_terms(sums[i], normalized(fetched[i].values, input_bias, moments[i]), fetched[i].doutput,
+                      weight);
+      block.add_up(sums, y);
+    } else {
+#pragma unroll
+      for (int i = 0; i < at_once; ++i)
+        sums[i] = static_cast<const float2*>(task.row_sums)[max(row_of(i), 0)];
+    }
+#pragma unroll
+    for (int i = 0; i < at_once; ++i) {
+      if (row_of(i) < 0) continue;
+      const Floats<T> x = normalized(not_hoisted(fetched[i].values), input_bias, moments[i]);
+      const Floats<T> doutput = unpack<T>(not_hoisted(fetched[i].doutput));
+      const float2 means = make_float2(sums[i].x * share, sums[i].y * share);
+      Floats<T> dinput;
+#pragma unroll
+      for (int j = 0; j < lanes<T>; ++j) {
+        dweight.at[j] = fmaf(doutput.at[j], x.at[j], dweight.at[j]);
+        dinput.at[j] = moments[i].y * fmaf(-x.at[j], means.y, fmaf(doutput.at[j], weight.at[j], -means.x));
+      }
+      keep_lanes(dinput, task.norm.used_channels - column * lanes<T>);
+      add_to(dbias, doutput);
+      add_to(dinput_bias, dinput);
+      store<T>(task.dinput, index_of(i), dinput);
+    }
   }
   auto* partial_sums = static_cast<float2*>(task.scratch);
-  store_block_sums(dweight, dbias, channels, partial_sums);
-  if (task.dinput_bias == nullptr) return;
-  __syncthreads();
-  store_block_sums(dinput_bias, Floats<T>{}, channels, partial_sums + gridDim.y * channels);
+  block.store_sums(dweight, dbias, task.matrix.channels, partial_sums);
+  if (task.dinput_bias != nullptr)
+    block.store_sums(dinput_bias, Floats<T>{}, task.matrix.channels,
+                     partial_sums + gridDim.y * task.matrix.channels);
 }
 
 // The grid's second row, if it has one, is for the input's bias.
 __global__ void __launch_bounds__(block_threads)
     finish_layer_norm_kernel(LayerNormGradient task, int chunks) {
   follow_earlier_kernels();
-  const int channels = task.of.matrix.channels;
+  const int channels = task.matrix.channels;
   const float2 sums = total_of_chunks(
       static_cast<const float2*>(task.scratch) + blockIdx.y * chunks * channels, chunks, channels);
   if (threadIdx.x >= finished_channels) return;
@@ -140,24 +210,30 @@ __global__ void __launch_bounds__(block_threads)
 }  // namespace
 
 void layer_norm(const LayerNorm& task, cudaStream_t stream) {
-  const Matrix& matrix = task.of.matrix;
-  with_type(matrix.element, [&](auto type) {
-    launch_early(layer_norm_kernel<decltype(type)>, team_blocks(matrix), block_threads, 0, stream, task,
-                 team_size(matrix));
+  with_type(task.matrix.element, [&](auto type) {
+    launch_early(layer_norm_kernel<decltype(type)>, team_blocks(task.matrix), block_threads, 0, stream, task,
+                 team_size(task.matrix));
   });
 }
 
 void layer_norm_gradient(const LayerNormGradient& task, cudaStream_t stream) {
-  const Matrix& matrix = task.of.matrix;
-  const SweepShape shape = summing_shape(matrix);
+  const Matrix& matrix = task.matrix;
+  const int columns = matrix.channels / vector_lanes(matrix.element);
+  const GradientBlock block(columns);
+  const dim3 grid(
+      divide_up(columns, block.width),
+      std::min(divide_up(matrix.rows, GradientBlock::rows_at_once * block.height), summing_blocks));
   with_type(matrix.element, [&](auto type) {
     using T = decltype(type);
-    launch_early(sum_rows_kernel<T>, team_blocks(matrix), block_threads, 0, stream, task, team_size(matrix));
-    launch_sweep(layer_norm_gradient_kernel<T>, shape, block_sum_bytes<T>, stream, task);
+    if (grid.x > 1)
+      launch_early(sum_rows_kernel<T>, team_blocks(matrix), block_threads, 0, stream, task,
+                   team_size(matrix));
+    launch_early(layer_norm_gradient_kernel<T>, grid, block_threads, GradientBlock::shared_bytes, stream,
+                 task, block);
   });
   launch_early(finish_layer_norm_kernel,
                dim3(matrix.channels / finished_channels, task.dinput_bias != nullptr ? 2 : 1), block_threads,
-               finishing_bytes, stream, task, shape.chunks);
+               finishing_bytes, stream, task, static_cast<int>(grid.y));
 }
 
 }  // namespace cnnbench::kernels::layers

@@ -3,31 +3,33 @@
 
 #include <cuda_runtime_api.h>
 
-#include "kernels/layers/tensor.h"
+#include "kernels/layers/sweep_shape.h"
 
 namespace cnnbench::kernels::layers {
 
-struct LayerNormInput {
-  Matrix matrix;
-  int used_channels;  // those before the padding
-  const void* input;
+struct RowNorm {
+  int used_channels;        // those before the padding
   const float* input_bias;  // may be null
   const float* weight;
+  const float* bias;
+  float epsilon;
+  bool centres;  // an RMS norm does not
 };
 
 struct LayerNorm {
-  LayerNormInput of;
-  const float* bias;
-  float epsilon;
+  Matrix matrix;
+  RowNorm norm;
+  const void* input;
   Destination output;
-  float* moments;  // each row's mean and rstd, side by side
-  bool centres;    // an RMS norm does not
+  float* moments;  // each row's mean and rstd, side by side; may be null
 };
 
 void layer_norm(const LayerNorm& task, cudaStream_t stream);
 
 struct LayerNormGradient {
-  LayerNormInput of;
+  Matrix matrix;
+  RowNorm norm;
+  const void* input;
   const float* moments;
   const void* doutput;
   void* dinput;  // may be the input
@@ -35,8 +37,12 @@ struct LayerNormGradient {
   float* dbias;
   float* dinput_bias;  // goes with `input_bias`
   void* row_sums;      // scratch of the size of `moments`
-  void* scratch;       // twice `partial_sum_bytes`
+  void* scratch;       // of `layer_norm_scratch_bytes`
 };
+
+inline std::int64_t layer_norm_scratch_bytes(const Matrix& matrix) {
+  return 2 * std::int64_t{std::min(matrix.rows, summing_blocks)} * matrix.channels * 8;
+}
 
 void layer_norm_gradient(const LayerNormGradient& task, cudaStream_t stream);
 

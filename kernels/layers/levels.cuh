@@ -68,9 +68,18 @@ __device__ __forceinline__ uint2 quantized(const Floats<__half>& values, const L
   return levels.is_signed ? rounded_to_bytes<true>(steps) : rounded_to_bytes<false>(steps);
 }
 
-// Of a weight that is a multiple of its filter's scale. A filter of the padding is zeros, and has no scale.
-__device__ __forceinline__ std::int8_t weight_level(float weight, const float* scale) {
-  return static_cast<std::int8_t>(weight == 0 ? 0 : fminf(fmaxf(rintf(weight / *scale), -128), 127));
+// A held weight as a kernel's T, or zero. For bytes it is a multiple of its filter's scale. A filter of the
+// padding is zeros, and has no scale.
+template <class T, class Held>
+__device__ __forceinline__ T packed_weight(const Held* weights, std::int64_t index, bool exists,
+                                           [[maybe_unused]] const float* scales,
+                                           [[maybe_unused]] int filter) {
+  const Held weight = exists ? weights[index] : static_cast<Held>(0.0F);
+  if constexpr (sizeof(T) == 1) {
+    return static_cast<T>(weight == 0 ? 0 : fminf(fmaxf(rintf(weight / scales[filter]), -128), 127));
+  } else {
+    return weight;
+  }
 }
 
 // To a tensor of either kind. The index counts vectors of T.

@@ -144,47 +144,11 @@ __device__ __forceinline__ void for_each_tap(const MaxPool& task, const PoolThre
   }
 }
 
-// Calls `use(vector)` likewise, for a window that has no dilation. A tap outside the image repeats one
-// inside, which leaves the largest as it is, and so needs no test.
-template <bool ReadsLevels, class T, class Use>
-__device__ __forceinline__ void for_each_clamped_tap(const MaxPool& task, const PoolThread<T>& thread,
-                                                     const Use& use) {
-  constexpr int at_once = 5;
-  const Layout& input = task.shape.input;
-  const int top = thread.y * task.shape.rows.stride - task.shape.rows.padding;
-  const int left = thread.x * task.shape.columns.stride - task.shape.columns.padding;
-  const int bottom = min(top + task.shape.rows.size, input.height);
-  const int right = min(left + task.shape.columns.size, input.width);
-  for (int x = max(left, 0); x < right; x += at_once) {
-    int distances[at_once];
-#pragma unroll
-    for (int i = 0; i < at_once; ++i)
-      distances[i] = (input.offset(0, min(x + i, right - 1)) - input.offset(0, x)) / lanes<T>;
-#pragma unroll 2
-    for (int y = max(top, 0); y < bottom; ++y) {
-      const std::int64_t first = thread.index(input, y, x);
-#pragma unroll
-      for (const int distance : distances) use(load_tap<ReadsLevels>(task, first + distance));
-    }
-  }
-}
-
 // Without a scale, which might be negative, the largest input gives the largest value. So the taps are
-// compared as they are stored.
-template <class T, class Window, bool ReadsLevels = false>
-__global__ void __launch_bounds__(block_threads, 2) unscaled_max_pool_kernel(MaxPool task, PoolGrid grid) {
-  follow_earlier_kernels();
-  const PoolThread<T> thread(grid);
-  if (thread.image >= task.shape.images) return;
-  uint4 largest = pack<T>(load_floats<T>(nullptr, 0, -INFINITY));
-  const auto compare = [&](const uint4& tap) { largest = larger<T>(largest, tap); };
-  if (Window::is_any && task.shape.rows.dilation == 1 && task.shape.columns.dilation == 1) {
-    for_each_clamped_tap<ReadsLevels>(task, thread, compare);
-  } else {
-    for_each_tap<Window, ReadsLevels>(task, thread, [&](int /*place*/, const PoolTap& tap) {
-      if (tap.inside) compare(tap.vector);
-    });
-  }
+// compared as they are stored, and this does the rest.
+template <bool ReadsLevels, class T>
+__device__ __forceinline__ void store_largest(const MaxPool& task, const PoolThread<T>& thread, int y,
+                                              const uint4& largest) {
   Floats<T> values = unpack<T>(largest);
   if constexpr (ReadsLevels) {
     add_to(values,
@@ -193,7 +157,67 @@ __global__ void __launch_bounds__(block_threads, 2) unscaled_max_pool_kernel(Max
   }
   add_to(values, load_floats<T>(task.affine.shift, thread.column));
   if (task.relu) clamp_lanes<T, Function::relu>(values);
-  store<T>(task.output, thread.index(task.shape.output, thread.y, thread.x), values, task.output_levels);
+  store<T>(task.output, thread.index(task.shape.output, y, thread.x), values, task.output_levels);
+}
+
+template <class T, class Window, bool ReadsLevels = false>
+__global__ void __launch_bounds__(block_threads, 2) unscaled_max_pool_kernel(MaxPool task, PoolGrid grid) {
+  follow_earlier_kernels();
+  const PoolThread<T> thread(grid);
+  if (thread.image >= task.shape.images) return;
+  uint4 largest = pack<T>(load_floats<T>(nullptr, 0, -INFINITY));
+  for_each_tap<Window, ReadsLevels>(task, thread, [&](int /*place*/, const PoolTap& tap) {
+    if (tap.inside) largest = larger<T>(largest, tap.vector);
+  });
+  store_largest<ReadsLevels>(task, thread, thread.y, largest);
+}
+
+// The same for windows that overlap much, without dilation or cells. A thread makes a strip of rows, and
+// compares each row of the input once for them all.
+template <class T, bool ReadsLevels = false>
+__global__ void __launch_bounds__(block_threads, 2) sliding_max_pool_kernel(MaxPool task, PoolGrid grid) {
+  constexpr int at_once = 3;
+  follow_earlier_kernels();
+  const PoolThread<T> thread(grid);
+  if (thread.image >= task.shape.images) return;
+  const Layout& input = task.shape.input;
+  const PoolAxis& rows = task.shape.rows;
+  const int top = thread.y * strip_rows * rows.stride - rows.padding;
+  const int left = thread.x * task.shape.columns.stride - task.shape.columns.padding;
+  const int bottom = min(top + (strip_rows - 1) * rows.stride + rows.size, input.height);
+  const int right = min(left + task.shape.columns.size, input.width);
+  const int pitch = input.cell_channels / lanes<T>;
+  uint4 largest[strip_rows];
+#pragma unroll
+  for (uint4& vector : largest) vector = pack<T>(load_floats<T>(nullptr, 0, -INFINITY));
+  for (int x = max(left, 0); x < right; x += at_once) {
+    // A tap outside the window repeats one inside, which leaves the largest as it is.
+    const int distances[] = {min(1, right - 1 - x) * pitch, min(2, right - 1 - x) * pitch};
+    std::int64_t first = thread.index(input, max(top, 0), x);
+#pragma unroll 3
+    for (int y = max(top, 0); y < bottom; ++y, first += input.width * pitch) {
+      uint4 in_row = load_tap<ReadsLevels>(task, first);
+#pragma unroll
+      for (const int distance : distances)
+        in_row = larger<T>(in_row, load_tap<ReadsLevels>(task, first + distance));
+#pragma unroll
+      for (int i = 0; i < strip_rows; ++i) {
+        if (static_cast<unsigned>(y - top - i * rows.stride) < rows.size)
+          largest[i] = larger<T>(largest[i], in_row);
+      }
+    }
+  }
+#pragma unroll
+  for (int i = 0; i < strip_rows; ++i) {
+    const int y = thread.y * strip_rows + i;
+    if (y < task.shape.output.height) store_largest<ReadsLevels>(task, thread, y, largest[i]);
+  }
+}
+
+bool slides(const MaxPool& task) {
+  const PoolShape& shape = task.shape;
+  return task.argmax == nullptr && task.affine.scale == nullptr && shape.input.cell_bits == 0 &&
+         shape.rows.dilation == 1 && shape.columns.dilation == 1 && shape.rows.size >= 2 * shape.rows.stride;
 }
 
 template <class T, class Window, bool KeepsArgmax>
@@ -305,6 +329,12 @@ void max_pool(const MaxPool& task, cudaStream_t stream) {
     // A quantised tensor may have more padding.
     const PoolGrid grid{shape.output.height, shape.output.width,
                         std::min(shape.input.channels, shape.output.channels) / lanes<T>};
+    if (slides(task)) {
+      const PoolGrid strips{divide_up(grid.height, strip_rows), grid.width, grid.columns};
+      return launch_early(
+          task.input_levels.exist() ? sliding_max_pool_kernel<__half, true> : sliding_max_pool_kernel<T>,
+          strips.blocks(shape.images), block_threads, 0, stream, task, strips);
+    }
     with_window(shape, [&](auto window) {
       using Window = decltype(window);
       const auto unscaled = task.input_levels.exist() ? unscaled_max_pool_kernel<__half, Window, true>

@@ -111,9 +111,9 @@ __global__ void __launch_bounds__(block_threads) attention_kernel(Attention task
 #pragma unroll
       for (int i = 0; i < side; ++i) {
         const int own = key + own_column() + i;
-        scores[row][i] = own < of.keys
-                             ? fmaf(scores[row][i], task.scale, bias_at<T>(task, first, own_row() + row, own))
-                             : -INFINITY;
+        scores[row][i] = own < of.keys ? fmaf(scores[row][i], task.scale,
+                                              QueryBias<T>(task, first, own_row() + row).at(own))
+                                       : -INFINITY;
         most = fmaxf(most, scores[row][i]);
       }
       most = across_row(most, [](float a, float b) { return fmaxf(a, b); });

@@ -32,6 +32,8 @@ struct Attention {
   StridedTensor value;  // with as many channels as the output
   StridedTensor bias;   // laid out as the products, if it has data
   float scale;
+  // So many of `of.images` in a row are windows of one image. The bias has all their heads.
+  int windows;
 };
 
 // On tensor cores for 16-bit elements from sm_80 on, and otherwise in fp32 arithmetic.

@@ -6,52 +6,64 @@
 namespace cnnbench::kernels::layers {
 namespace {
 
-// A thread writes the same vector of several images, so it reads the matrices once for them all.
-constexpr int thread_images = 4;
-
 template <class T, bool ReadsLevels = false>
 __global__ void __launch_bounds__(block_threads)
     resample_kernel(Resample task, Divisor pixel_vectors, Divisor width, Divisor image_blocks) {
+  constexpr int at_once = 3;
   follow_earlier_kernels();
   const SparseMatrix& down = task.of_rows;
   const SparseMatrix& across = task.of_columns;
-  unsigned first_image = blockIdx.x;
-  unsigned y = image_blocks.take_from(first_image) * block_threads + threadIdx.x;
-  first_image *= thread_images;
-  const unsigned column = pixel_vectors.take_from(y);
-  const unsigned x = width.take_from(y);
-  if (y >= down.rows) return;
-  const auto index_of = [&](int image, int area, unsigned pixel, unsigned pitch) {
-    return (std::int64_t{min(static_cast<int>(first_image) + image, task.images - 1)} * area + pixel) *
-           (pitch / lanes<T>)+column;
-  };
-  Floats<T> sums[thread_images]{};
-  for (int above = down.starts[y]; above < down.starts[y + 1]; ++above) {
-    for (int beside = across.starts[x]; beside < across.starts[x + 1]; ++beside) {
-      const unsigned pixel = down.entry_columns[above] * across.columns + across.entry_columns[beside];
-      const float weight = down.entry_weights[above] * across.entry_weights[beside];
+  unsigned image = blockIdx.x;
+  unsigned strip = image_blocks.take_from(image) * block_threads + threadIdx.x;
+  const unsigned column = pixel_vectors.take_from(strip);
+  const unsigned x = width.take_from(strip);
+  if (strip * strip_rows >= down.rows) return;
+  const unsigned pitch = task.input_pitch / lanes<T>;
+  const std::int64_t first_vector = std::int64_t{image} * down.columns * across.columns * pitch + column;
+  const int top = down.starts[strip];
+  const int bottom = down.starts[strip + 1];
+  const int right = across.starts[x + 1];
+  Floats<T> sums[strip_rows]{};
+  for (int left = across.starts[x]; left < right; left += at_once) {
+    unsigned offsets[at_once];
+    float factors[at_once];
 #pragma unroll
-      for (int image = 0; image < thread_images; ++image) {
-        const std::int64_t index = index_of(image, down.columns * across.columns, pixel, task.input_pitch);
-        Floats<T> values;
+    for (int i = 0; i < at_once; ++i) {
+      offsets[i] = across.entry_columns[min(left + i, right - 1)] * pitch;
+      factors[i] = across.entry_weights[min(left + i, right - 1)];
+    }
+#pragma unroll 2
+    for (int entry = top; entry < bottom; ++entry) {
+      const std::int64_t row =
+          first_vector + std::int64_t{down.entry_columns[entry]} * across.columns * pitch;
+      std::conditional_t<ReadsLevels, uint2, uint4> taps[at_once];
+#pragma unroll
+      for (int i = 0; i < at_once; ++i)
+        taps[i] = static_cast<const std::decay_t<decltype(taps[0])>*>(task.input)[row + offsets[i]];
+      Floats<T> row_sum{};
+#pragma unroll
+      for (int i = 0; i < at_once; ++i) {
         if constexpr (ReadsLevels) {
-          values = dequantized(static_cast<const uint2*>(task.input)[index], task.input_levels);
+          if (left + i < right) add_scaled(row_sum, dequantized(taps[i], task.input_levels), factors[i]);
         } else {
-          values = unpack<T>(load(task.input, index));
+          if (left + i < right) add_scaled(row_sum, unpack<T>(taps[i]), factors[i]);
         }
+      }
+      const auto weights = reinterpret_cast<const Floats<float>*>(down.entry_weights)[entry];
 #pragma unroll
-        for (int i = 0; i < lanes<T>; ++i) sums[image].at[i] = fmaf(values.at[i], weight, sums[image].at[i]);
+      for (int y = 0; y < strip_rows; ++y) {
+        // An infinite input must not reach the rows that do not read it.
+        if (weights.at[y] != 0) add_scaled(sums[y], row_sum, weights.at[y]);
       }
     }
   }
-  const int area = down.rows * across.rows;
-  const std::int64_t start =
-      task.cursor != nullptr ? task.cursor->first_image * area * (task.output_pitch / lanes<T>) : 0;
+  const std::int64_t first_row =
+      (image + (task.cursor != nullptr ? task.cursor->first_image : 0)) * down.rows + strip * strip_rows;
 #pragma unroll
-  for (int image = 0; image < thread_images; ++image) {
-    if (first_image + image < task.images)
-      store<T>(task.output, start + index_of(image, area, y * across.rows + x, task.output_pitch),
-               sums[image], task.output_levels);
+  for (int y = 0; y < strip_rows; ++y) {
+    if (strip * strip_rows + y < down.rows)
+      store<T>(task.output, ((first_row + y) * across.rows + x) * (task.output_pitch / lanes<T>)+column,
+               sums[y], task.output_levels);
   }
 }
 
@@ -59,12 +71,12 @@ __global__ void __launch_bounds__(block_threads)
 
 void resample(const Resample& task, cudaStream_t stream) {
   const Divisor pixel_vectors(task.channels / vector_lanes(task.element));
-  const Divisor image_blocks(
-      divide_up<unsigned>(task.of_rows.rows * task.of_columns.rows * pixel_vectors.value, block_threads));
+  const Divisor image_blocks(divide_up<unsigned>(
+      divide_up(task.of_rows.rows, strip_rows) * task.of_columns.rows * pixel_vectors.value, block_threads));
   with_type(task.element, [&](auto type) {
     launch_early(task.input_levels.exist() ? resample_kernel<__half, true> : resample_kernel<decltype(type)>,
-                 image_blocks.value * divide_up(task.images, thread_images), block_threads, 0, stream, task,
-                 pixel_vectors, Divisor(task.of_columns.rows), image_blocks);
+                 image_blocks.value * task.images, block_threads, 0, stream, task, pixel_vectors,
+                 Divisor(task.of_columns.rows), image_blocks);
   });
 }
 

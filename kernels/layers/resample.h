@@ -18,7 +18,8 @@ struct SparseMatrix {
   const float* entry_weights;
 };
 
-// For each channel of each image: output = of_rows * input * the transpose of of_columns.
+// For each channel of each image: output = of_rows * input * the transpose of of_columns. `of_rows` has one
+// list of entries for each strip of `strip_rows`, and each entry has a weight for every row of its strip.
 struct Resample {
   Element element;
   int images;

@@ -1,4 +1,4 @@
-// For sums along the rows of a Matrix, a team of up to a warp takes each row.
+// For sums along the rows of a Matrix, a team of up to a warp takes each row. Its size is a power of two.
 #pragma once
 
 #include "kernels/layers/vector.cuh"
@@ -19,6 +19,13 @@ inline unsigned team_blocks(const Matrix& matrix) {
   return static_cast<unsigned>(divide_up(matrix.rows, block_threads / team_size(matrix)));
 }
 
+// Every member gets it. The whole warp calls this.
+__device__ __forceinline__ float team_sum(float value, int size) {
+  for (int distance = size / 2; distance > 0; distance /= 2)
+    value += __shfl_xor_sync(whole_warp, value, distance);
+  return value;
+}
+
 template <class T>
 struct RowTeam {
   int size;
@@ -28,8 +35,9 @@ struct RowTeam {
   int row;
 
   __device__ __forceinline__ RowTeam(const Matrix& matrix, int team)
-      : size(team), member(static_cast<int>(threadIdx.x) % team), columns(matrix.channels / lanes<T>) {
-    const int place = static_cast<int>(blockIdx.x * (block_threads / team) + threadIdx.x / team);
+      : size(team), member(static_cast<int>(threadIdx.x) & (team - 1)), columns(matrix.channels / lanes<T>) {
+    const int place =
+        static_cast<int>((std::uint64_t{blockIdx.x} * block_threads + threadIdx.x) >> __popc(team - 1));
     has_row = place < matrix.rows;
     row = min(place, matrix.rows - 1);
   }
@@ -63,20 +71,12 @@ struct RowTeam {
   }
 
   // Every member gets these.
-  __device__ __forceinline__ float sum(float value) const {
-    for (int distance = size / 2; distance > 0; distance /= 2)
-      value += __shfl_xor_sync(whole_warp, value, distance);
-    return value;
-  }
+  __device__ __forceinline__ float sum(float value) const { return team_sum(value, size); }
 
   __device__ __forceinline__ float largest(float value) const {
     for (int distance = size / 2; distance > 0; distance /= 2)
       value = fmaxf(value, __shfl_xor_sync(whole_warp, value, distance));
     return value;
-  }
-
-  __device__ __forceinline__ float2 mean(const float2& sums, int count) const {
-    return {sum(sums.x) / static_cast<float>(count), sum(sums.y) / static_cast<float>(count)};
   }
 };
 

@@ -11,6 +11,9 @@ inline constexpr int block_threads = 256;
 // Fixed, rather than taken from the card, so that the order of a sum depends on the shape alone.
 inline constexpr int summing_blocks = 512;
 
+// A thread that pools or resizes makes a strip of so many rows, which share their input.
+inline constexpr int strip_rows = 4;
+
 // A block is `width` vectors by `height` rows. The grid is `tiles` across the channels, by `chunks`.
 struct SweepShape {
   int width;

@@ -104,6 +104,12 @@ __device__ __forceinline__ void add_to(Floats<T>& sums, const Floats<T>& values)
 }
 
 template <class T>
+__device__ __forceinline__ void add_scaled(Floats<T>& sums, const Floats<T>& values, float factor) {
+#pragma unroll
+  for (int i = 0; i < lanes<T>; ++i) sums.at[i] = fmaf(values.at[i], factor, sums.at[i]);
+}
+
+template <class T>
 __device__ __forceinline__ void multiply_by(Floats<T>& values, const Floats<T>& factors) {
 #pragma unroll
   for (int i = 0; i < lanes<T>; ++i) values.at[i] *= factors.at[i];

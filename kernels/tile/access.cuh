@@ -184,6 +184,12 @@ __device__ __forceinline__ void prefetch_line([[maybe_unused]] const void* addre
 #endif
 }
 
+__device__ __forceinline__ void prefetch_to_l1([[maybe_unused]] const void* address) {
+#ifdef __CUDA_ARCH__
+  asm volatile("prefetch.global.L1 [%0];" ::"l"(address));
+#endif
+}
+
 // The block asks for these bytes to be brought into the L2 cache.
 __device__ __forceinline__ void prefetch([[maybe_unused]] const void* address, [[maybe_unused]] int bytes) {
 #ifdef __CUDA_ARCH__

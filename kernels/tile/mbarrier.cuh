@@ -1,4 +1,5 @@
-// Barriers for a part of a block. An mbarrier, which is Hopper's, can also count the bytes that TMA brings.
+// Barriers for a part of a block. Cards have mbarriers from Ampere on. Hopper's can also count the bytes that
+// TMA brings.
 #pragma once
 
 #include "kernels/tile/shared.cuh"
@@ -7,6 +8,19 @@
 #define CNNBENCH_ON_HOPPER(...) __VA_ARGS__
 #else
 #define CNNBENCH_ON_HOPPER(...)
+#endif
+
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 800
+#define CNNBENCH_FROM_AMPERE_ON(...) __VA_ARGS__
+#else
+#define CNNBENCH_FROM_AMPERE_ON(...)
+#endif
+
+// Hopper's test can put the warp to sleep for a while.
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 900
+#define CNNBENCH_PHASE_TEST "mbarrier.try_wait"
+#else
+#define CNNBENCH_PHASE_TEST "mbarrier.test_wait"
 #endif
 
 namespace cnnbench::kernels {
@@ -33,19 +47,30 @@ struct Mbarrier {
       state = {state.arrivals, 0, !state.parity, 0};
   }
   void arrive() const { count(1, 0); }
+  void arrive_after_copies() const {
+    cp_async_commit();
+    cp_async_wait<0>();
+    arrive();
+  }
   void arrive_and_expect(unsigned more_bytes) const { count(1, static_cast<int>(more_bytes)); }
   void wait(unsigned parity) const {
     emulator::wait_until([&] { return place.as<State>().parity != parity; });
   }
 #else
   __device__ __forceinline__ void init([[maybe_unused]] unsigned arrivals) const {
-    CNNBENCH_ON_HOPPER(
+    CNNBENCH_FROM_AMPERE_ON(
         asm volatile("mbarrier.init.shared::cta.b64 [%0], %1;" ::"r"(place.address), "r"(arrivals)
                      : "memory"));
   }
   __device__ __forceinline__ void arrive() const {
-    CNNBENCH_ON_HOPPER(asm volatile("mbarrier.arrive.shared::cta.b64 _, [%0];" ::"r"(place.address)
-                                    : "memory"));
+    CNNBENCH_FROM_AMPERE_ON(asm volatile("mbarrier.arrive.shared::cta.b64 _, [%0];" ::"r"(place.address)
+                                         : "memory"));
+  }
+  // The thread arrives when the cp.async copies that it has started are done, and goes on meanwhile.
+  __device__ __forceinline__ void arrive_after_copies() const {
+    CNNBENCH_FROM_AMPERE_ON(
+        asm volatile("cp.async.mbarrier.arrive.noinc.shared::cta.b64 [%0];" ::"r"(place.address)
+                     : "memory"));
   }
   __device__ __forceinline__ void arrive_and_expect([[maybe_unused]] unsigned more_bytes) const {
     CNNBENCH_ON_HOPPER(asm volatile(
@@ -54,11 +79,11 @@ struct Mbarrier {
   }
   // For the end of a phase of this parity. The first has 0, and the one before it counts as ended.
   __device__ __forceinline__ void wait([[maybe_unused]] unsigned parity) const {
-    CNNBENCH_ON_HOPPER(
-        asm volatile("{\n.reg .pred ended;\nagain:\nmbarrier.try_wait.parity.shared::cta.b64 ended, [%0], "
-                     "%1;\n@!ended bra again;\n}" ::"r"(place.address),
-                     "r"(parity)
-                     : "memory"));
+    CNNBENCH_FROM_AMPERE_ON(asm volatile("{\n.reg .pred ended;\nagain:\n" CNNBENCH_PHASE_TEST
+                                         ".parity.shared::cta.b64 ended, [%0], "
+                                         "%1;\n@!ended bra again;\n}" ::"r"(place.address),
+                                         "r"(parity)
+                                         : "memory"));
   }
 #endif
 };

@@ -62,10 +62,6 @@ using TensorMap = TensorBoxes;
 inline TensorMap tensor_map(const TensorBoxes& boxes) { return boxes; }
 #endif
 
-__device__ __forceinline__ void prefetch_to_l1([[maybe_unused]] const void* address) {
-  CNNBENCH_ON_HOPPER(asm volatile("prefetch.global.L1 [%0];" ::"l"(address)));
-}
-
 __device__ __forceinline__ void prefetch_map([[maybe_unused]] const TensorMap& map) {
   CNNBENCH_ON_HOPPER(asm volatile("prefetch.tensormap [%0];" ::"l"(&map) : "memory"));
 }

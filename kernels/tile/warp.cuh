@@ -30,4 +30,8 @@ __device__ __forceinline__ unsigned not_hoisted(unsigned value) {
   return value;
 }
 
+__device__ __forceinline__ uint4 not_hoisted(const uint4& words) {
+  return make_uint4(not_hoisted(words.x), not_hoisted(words.y), not_hoisted(words.z), not_hoisted(words.w));
+}
+
 }  // namespace cnnbench::kernels

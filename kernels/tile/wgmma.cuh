@@ -120,18 +120,23 @@ __device__ __forceinline__ void pin(Array<Sum, 4> (&sums)[Fragments][Products]) 
 #define CNNBENCH_N256 CNNBENCH_N192 ",%96,%97,%98,%99,%100,%101,%102,%103,%104,%105,%106,%107,%108,%109,%110,%111" \
   ",%112,%113,%114,%115,%116,%117,%118,%119,%120,%121,%122,%123,%124,%125,%126,%127"
 #define CNNBENCH_16_PRODUCTS(as, i) CNNBENCH_8_PRODUCTS(as, i), CNNBENCH_8_PRODUCTS(as, i + 8)
-#define CNNBENCH_WGMMA_OF(n, types, options, descriptors, ...)                                            \
-  if constexpr (8 * Products == n)                                                                        \
-    asm volatile("wgmma.mma_async.sync.aligned.m64n" #n types " {" CNNBENCH_N##n "}, " descriptors options \
-                 : __VA_ARGS__ : "l"(bits_as<std::uint64_t>(a)), "l"(bits_as<std::uint64_t>(b)));
-#define CNNBENCH_WGMMAS_OF(as, types, options)                                                                \
-  CNNBENCH_WGMMA_OF(16, types, options, "%8, %9", CNNBENCH_2_PRODUCTS(as, 0))                                 \
-  CNNBENCH_WGMMA_OF(32, types, options, "%16, %17", CNNBENCH_4_PRODUCTS(as, 0))                               \
-  CNNBENCH_WGMMA_OF(64, types, options, "%32, %33", CNNBENCH_8_PRODUCTS(as, 0))                               \
-  CNNBENCH_WGMMA_OF(96, types, options, "%48, %49", CNNBENCH_8_PRODUCTS(as, 0), CNNBENCH_4_PRODUCTS(as, 8))       \
-  CNNBENCH_WGMMA_OF(128, types, options, "%64, %65", CNNBENCH_16_PRODUCTS(as, 0))                             \
-  CNNBENCH_WGMMA_OF(192, types, options, "%96, %97", CNNBENCH_16_PRODUCTS(as, 0), CNNBENCH_8_PRODUCTS(as, 16))    \
-  CNNBENCH_WGMMA_OF(256, types, options, "%128, %129", CNNBENCH_16_PRODUCTS(as, 0), CNNBENCH_16_PRODUCTS(as, 16))
+// The two forms of A and B, given the numbers of the first five operands after the accumulators.
+#define CNNBENCH_FROM_SHARED(i, j, k, l, m) "%" #i ", %" #j
+#define CNNBENCH_FROM_SHARED_INPUTS "l"(bits_as<std::uint64_t>(a)), "l"(bits_as<std::uint64_t>(b))
+#define CNNBENCH_FROM_REGISTERS(i, j, k, l, m) "{%" #i ",%" #j ",%" #k ",%" #l "}, %" #m
+#define CNNBENCH_FROM_REGISTERS_INPUTS "r"(a.x), "r"(a.y), "r"(a.z), "r"(a.w), "l"(bits_as<std::uint64_t>(b))
+#define CNNBENCH_WGMMA_OF(n, types, options, form, numbers, ...)                                             \
+  if constexpr (8 * Products == n)                                                                           \
+    asm volatile("wgmma.mma_async.sync.aligned.m64n" #n types " {" CNNBENCH_N##n "}, " form numbers options  \
+                 : __VA_ARGS__ : form##_INPUTS);
+#define CNNBENCH_WGMMAS_OF(form, as, types, options)                                                                             \
+  CNNBENCH_WGMMA_OF(16, types, options, form, (8, 9, 10, 11, 12), CNNBENCH_2_PRODUCTS(as, 0))                                    \
+  CNNBENCH_WGMMA_OF(32, types, options, form, (16, 17, 18, 19, 20), CNNBENCH_4_PRODUCTS(as, 0))                                  \
+  CNNBENCH_WGMMA_OF(64, types, options, form, (32, 33, 34, 35, 36), CNNBENCH_8_PRODUCTS(as, 0))                                  \
+  CNNBENCH_WGMMA_OF(96, types, options, form, (48, 49, 50, 51, 52), CNNBENCH_8_PRODUCTS(as, 0), CNNBENCH_4_PRODUCTS(as, 8))      \
+  CNNBENCH_WGMMA_OF(128, types, options, form, (64, 65, 66, 67, 68), CNNBENCH_16_PRODUCTS(as, 0))                                \
+  CNNBENCH_WGMMA_OF(192, types, options, form, (96, 97, 98, 99, 100), CNNBENCH_16_PRODUCTS(as, 0), CNNBENCH_8_PRODUCTS(as, 16))  \
+  CNNBENCH_WGMMA_OF(256, types, options, form, (128, 129, 130, 131, 132), CNNBENCH_16_PRODUCTS(as, 0), CNNBENCH_16_PRODUCTS(as, 16))
 // clang-format on
 
 // Over 32 bytes of K. T is float for tf32, and B's bytes are always signed. Only 16-bit operands can be
@@ -154,19 +159,41 @@ __device__ __forceinline__ void wgmma([[maybe_unused]] AccumulatorsOf<T> (&sums)
   }
 #elif defined(CNNBENCH_WGMMA) && defined(__CUDA_ARCH__)
   if constexpr (std::is_same_v<T, std::uint8_t>) {
-    CNNBENCH_WGMMAS_OF("+r", "k32.s32.u8.s8", ", 1;")
+    CNNBENCH_WGMMAS_OF(CNNBENCH_FROM_SHARED, "+r", "k32.s32.u8.s8", ", 1;")
   } else if constexpr (std::is_same_v<T, std::int8_t>) {
-    CNNBENCH_WGMMAS_OF("+r", "k32.s32.s8.s8", ", 1;")
+    CNNBENCH_WGMMAS_OF(CNNBENCH_FROM_SHARED, "+r", "k32.s32.s8.s8", ", 1;")
   } else if constexpr (std::is_same_v<T, float>) {
-    CNNBENCH_WGMMAS_OF("+f", "k8.f32.tf32.tf32", ", 1, 1, 1;")
+    CNNBENCH_WGMMAS_OF(CNNBENCH_FROM_SHARED, "+f", "k8.f32.tf32.tf32", ", 1, 1, 1;")
   } else if constexpr (std::is_same_v<T, __half> && Transposed) {
-    CNNBENCH_WGMMAS_OF("+f", "k16.f32.f16.f16", ", 1, 1, 1, 1, 1;")
+    CNNBENCH_WGMMAS_OF(CNNBENCH_FROM_SHARED, "+f", "k16.f32.f16.f16", ", 1, 1, 1, 1, 1;")
   } else if constexpr (std::is_same_v<T, __half>) {
-    CNNBENCH_WGMMAS_OF("+f", "k16.f32.f16.f16", ", 1, 1, 1, 0, 0;")
+    CNNBENCH_WGMMAS_OF(CNNBENCH_FROM_SHARED, "+f", "k16.f32.f16.f16", ", 1, 1, 1, 0, 0;")
   } else if constexpr (Transposed) {
-    CNNBENCH_WGMMAS_OF("+f", "k16.f32.bf16.bf16", ", 1, 1, 1, 1, 1;")
+    CNNBENCH_WGMMAS_OF(CNNBENCH_FROM_SHARED, "+f", "k16.f32.bf16.bf16", ", 1, 1, 1, 1, 1;")
   } else {
-    CNNBENCH_WGMMAS_OF("+f", "k16.f32.bf16.bf16", ", 1, 1, 1, 0, 0;")
+    CNNBENCH_WGMMAS_OF(CNNBENCH_FROM_SHARED, "+f", "k16.f32.bf16.bf16", ", 1, 1, 1, 0, 0;")
+  }
+#endif
+}
+
+// The same with each warp's 16 rows of A in its registers, as mma.sync has them. B is in slices.
+template <class T, int Products>
+__device__ __forceinline__ void wgmma([[maybe_unused]] AccumulatorsOf<T> (&sums)[Products],
+                                      [[maybe_unused]] const uint4& a, [[maybe_unused]] MatrixDescriptor b) {
+#if defined(CNNBENCH_EMULATOR)
+  for (int product = 0; product < Products; ++product) {
+    const SharedAddress own{(b.low & 0x3FFFU) * 16 + 128 * product + 4 * lane_index()};
+    mma<T>(sums[product], a, own.as<unsigned>(), (own + (b.low >> 16U) * 16).as<unsigned>());
+  }
+#elif defined(CNNBENCH_WGMMA) && defined(__CUDA_ARCH__)
+  if constexpr (std::is_same_v<T, std::uint8_t>) {
+    CNNBENCH_WGMMAS_OF(CNNBENCH_FROM_REGISTERS, "+r", "k32.s32.u8.s8", ", 1;")
+  } else if constexpr (std::is_same_v<T, std::int8_t>) {
+    CNNBENCH_WGMMAS_OF(CNNBENCH_FROM_REGISTERS, "+r", "k32.s32.s8.s8", ", 1;")
+  } else if constexpr (std::is_same_v<T, __half>) {
+    CNNBENCH_WGMMAS_OF(CNNBENCH_FROM_REGISTERS, "+f", "k16.f32.f16.f16", ", 1, 1, 1, 0;")
+  } else {
+    CNNBENCH_WGMMAS_OF(CNNBENCH_FROM_REGISTERS, "+f", "k16.f32.bf16.bf16", ", 1, 1, 1, 0;")
   }
 #endif
 }

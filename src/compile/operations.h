@@ -318,6 +318,9 @@ struct Products {
   Id bias;
   float scale = 1;
   Id output;
+  // Each row has the tokens of so many windows, which attend apart. The bias has a row for each window's
+  // head.
+  int windows = 1;
 
   [[nodiscard]] Operands operands() const { return {{queries, keys, values, bias}, {output}}; }
 };

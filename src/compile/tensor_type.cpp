@@ -100,23 +100,27 @@ TensorType TensorType::slice(Axis axis, int first, int extent) const {
   return normalized(part);
 }
 
-std::optional<TensorType> TensorType::view(const ops::View& op) const {
-  const auto source = regrouped(
-      {{shape.channels, channel_stride}, {shape.height, row_stride}, {shape.width, pixel_stride}}, op.source);
-  if (!source) return std::nullopt;
+std::optional<TensorType> TensorType::view(std::span<const ops::View> views) const {
   TensorType result = *this;
-  StridedAxes picked;
-  for (const ops::View::Pick& pick : op.picks) {
-    const StridedAxes& parts = (*source)[pick.axis];
-    if (is_whole(pick, op)) {
-      picked.insert(picked.end(), parts.begin(), parts.end());
-      continue;
+  StridedAxes picked{
+      {shape.channels, channel_stride}, {shape.height, row_stride}, {shape.width, pixel_stride}};
+  for (const ops::View& op : views) {
+    const auto source = regrouped(picked, op.source);
+    if (!source) return std::nullopt;
+    picked.clear();
+    for (const ops::View::Pick& pick : op.picks) {
+      const StridedAxes& parts = (*source)[pick.axis];
+      if (is_whole(pick, op)) {
+        picked.insert(picked.end(), parts.begin(), parts.end());
+        continue;
+      }
+      if (!pick.positions.empty() || parts.size() > 1) return std::nullopt;
+      const std::int64_t part_stride = parts.empty() ? 0 : parts.front().stride;
+      result.offset += pick.first * part_stride;
+      picked.push_back({pick.extent, pick.step * part_stride});
     }
-    if (!pick.positions.empty() || parts.size() > 1) return std::nullopt;
-    const std::int64_t part_stride = parts.empty() ? 0 : parts.front().stride;
-    result.offset += pick.first * part_stride;
-    picked.push_back({pick.extent, pick.step * part_stride});
   }
+  const ops::View& op = views.back();
   const auto axes = regrouped(picked, std::array{op.output.channels, op.output.height, op.output.width});
   if (!axes || std::ranges::any_of(*axes, [](const StridedAxes& parts) { return parts.size() > 1; }))
     return std::nullopt;

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <optional>
+#include <span>
 
 #include "kernels/layers/tensor.h"
 #include "network/graph/ops/view.h"
@@ -41,7 +42,9 @@ struct TensorType {
 
   [[nodiscard]] TensorType slice(Axis axis, int first, int extent) const;
   // None where that needs a copy.
-  [[nodiscard]] std::optional<TensorType> view(const ops::View& op) const;
+  [[nodiscard]] std::optional<TensorType> view(const ops::View& op) const { return view({&op, 1}); }
+  // Of one view after another. Those in between need not have strides.
+  [[nodiscard]] std::optional<TensorType> view(std::span<const ops::View> views) const;
 
   bool operator==(const TensorType&) const = default;
 };

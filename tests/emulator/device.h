@@ -39,6 +39,9 @@ inline float __uint_as_float(unsigned bits) { return same_bits<float>(bits); }
 #define __expf(x) std::exp(x)
 inline float __fdividef(float dividend, float divisor) { return dividend / divisor; }
 
+inline float rsqrtf(float value) { return 1 / std::sqrt(value); }
+inline int __popc(unsigned bits) { return __builtin_popcount(bits); }
+
 inline unsigned __byte_perm(unsigned low, unsigned high, unsigned selector) {
   const std::uint64_t bytes = std::uint64_t{high} << 32U | low;
   unsigned result = 0;

@@ -161,39 +161,49 @@ const Workload& small_transformer() {
   return workload;
 }
 
-std::vector<Workload> attention_networks() {
+std::vector<Workload> attention_networks(bool has_a_card) {
   struct Case {
     int heads, queries, keys, key_size, value_size;
     bool has_bias = false;
     float scale = 0.25F;
+    int windows = 1;
   };
+  std::vector<Case> cases{Case{2, 69, 133, 64, 64},
+                          Case{2, 16, 144, 32, 64},
+                          Case{3, 49, 49, 32, 32, true},
+                          Case{1, 20, 70, 136, 144},
+                          Case{2, 5, 64, 12, 5, false, -0.5F},
+                          Case{2, 21, 21, 16, 24, true, 0.25F, 3}};
+  // At a batch of 8, it has enough heads for the largest blocks.
+  if (has_a_card) cases.push_back({16, 140, 330, 8, 8});
   std::vector<Workload> workloads;
-  for (const Case& each : {Case{2, 69, 133, 64, 64}, Case{2, 16, 144, 32, 64}, Case{3, 49, 49, 32, 32, true},
-                           Case{1, 20, 70, 136, 144}, Case{2, 5, 64, 12, 5, false, -0.5F}}) {
-    NetworkBuilder net({3, 1, std::max(each.queries, each.keys)});
+  for (const Case& each : cases) {
+    NetworkBuilder net({3, each.windows, std::max(each.queries, each.keys)});
+    const int rows = each.windows * each.heads;
     const int packed = 2 * each.key_size + each.value_size;
     const ValueId all =
         net.convolution("packed", network_input, {each.heads * packed}, Initializer::normal(0.6));
     const auto part = [&](int first, int size, int tokens) {
       return net.node({},
-                      ops::View{{size, each.heads, tokens},
-                                {each.heads, packed, net.shape(all).width},
-                                {{1, size, first}, {0, each.heads}, {2, tokens}}},
+                      ops::View{{size, rows, tokens},
+                                {each.heads, packed, each.windows, net.shape(all).width},
+                                {{1, size, first}, {2, each.windows}, {0, each.heads}, {3, tokens}}},
                       {all});
     };
     std::vector inputs{part(0, each.key_size, each.queries), part(each.key_size, each.key_size, each.keys),
                        part(2 * each.key_size, each.value_size, each.keys)};
-    if (each.has_bias)
-      inputs.push_back(net.node("bias", ops::Constant{{each.keys, each.heads, each.queries}}, {}));
+    if (each.has_bias) inputs.push_back(net.node("bias", ops::Constant{{each.keys, rows, each.queries}}, {}));
     const ValueId attended = net.node("attend", ops::Attention{each.scale}, inputs);
-    const ValueId joined = net.node({},
-                                    ops::View{{each.heads * each.value_size, 1, each.queries},
-                                              {each.value_size, each.heads, each.queries},
-                                              {{1, each.heads}, {0, each.value_size}, {2, each.queries}}},
-                                    {attended});
-    const ValueId product = net.node("product", ops::MatMul{}, {inputs[0], inputs[1]});
-    workloads.push_back(for_inference(
-        {"attention-" + std::to_string(workloads.size()), net.finish({joined, product}), 8, 1}));
+    const ValueId joined =
+        net.node({},
+                 ops::View{{each.heads * each.value_size, each.windows, each.queries},
+                           {each.value_size, each.windows, each.heads, each.queries},
+                           {{2, each.heads}, {0, each.value_size}, {1, each.windows}, {3, each.queries}}},
+                 {attended});
+    std::vector outputs{joined};
+    if (each.windows == 1) outputs.push_back(net.node("product", ops::MatMul{}, {inputs[0], inputs[1]}));
+    workloads.push_back(
+        for_inference({"attention-" + std::to_string(workloads.size()), net.finish(outputs), 8, 1}));
   }
   return workloads;
 }

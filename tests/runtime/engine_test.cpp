@@ -92,6 +92,28 @@ TEST_P(EachPrecision, AttentionPassesTheCheckAndCopiesNoAlignedHeads) {
   }
 }
 
+// A block of the gradient's kernel takes many short rows, a few long ones, or a part of one.
+TEST_P(EachPrecision, LayerNormsOfAnyWidthTrain) {
+  for (const int channels : {3, 90, 600, 2100}) {
+    NetworkBuilder net({2, 5, 3});
+    const ValueId x =
+        net.node("norm", ops::LayerNorm{}, {net.bias(net.convolution("stem", network_input, {channels}))});
+    const Workload workload{.name = "norm", .network = net.finish({net.linear("fc", x, 4)})};
+    EXPECT_THAT(Emulated(config_for(workload, GetParam(), {3, 3})).check(), Passes()) << channels;
+  }
+}
+
+TEST_P(EachPrecision, OverlappingPoolsPassTheCheck) {
+  NetworkBuilder net({3, 14, 9});
+  const ValueId x = net.convolution("stem", network_input, {12});
+  std::vector<ValueId> pooled;
+  for (const Window& window :
+       {models::padded(3), models::padded(13), models::padded(5, 2), Window::square(2)})
+    pooled.push_back(net.max_pool(x, window));
+  const Workload workload = for_inference({.name = "pools", .network = net.finish(pooled)});
+  EXPECT_THAT(Emulated(config_for(workload, GetParam(), {3, 2})).check(), Passes());
+}
+
 TEST_P(EachPrecision, TheOperatorsOfInferencePassTheCheckAndTheirFaultsFailIt) {
   const Emulated run(config_for(small_transformer(), GetParam(), {4, 4}));
   EXPECT_THAT(run.check(), Passes());

@@ -62,8 +62,7 @@ Workload deep_products() {
   return {.name = "deep products", .network = net.finish({net.global_average_pool(x)})};
 }
 
-// Blocks with a projected shortcut and with a plain one, whose widths end inside a group of channels. The
-// last block starts with more filters than a kernel with a shortcut takes.
+// Blocks with a projected shortcut and with a plain one, whose widths end inside a group of channels.
 Workload residual_blocks() {
   NetworkBuilder net({3, 7, 5});
   ValueId x = net.relu(convolution_norm(net, "stem", network_input, {40, padded(3)}));
@@ -109,7 +108,7 @@ INSTANTIATE_TEST_SUITE_P(, Native, testing::Values(Precision::fp32, Precision::f
 // These tests are of the special kernels, which the general convolution must not stand in for.
 compile::Timer special_timer(unsigned seed) {
   return eager_timer(seed, {"depthwise_forward", "depthwise_backward", "gemm_forward", "gemm_backward",
-                            "both_gradients", "inverted_residual", "back_to_back", "stem"});
+                            "both_gradients", "inverted_residual", "stem"});
 }
 
 TEST_P(Native, EveryDepthwiseWindowPassesTheCheck) {
@@ -163,13 +162,6 @@ TEST_P(Native, InvertedResidualsPassTheCheck) {
   const NativeRun inference(config_for(inferred, GetParam(), {3, 2}), special_timer(0));
   EXPECT_EQ(inference.launches("inverted_residual"), has_gemms(inference) ? 6 : 0);
   EXPECT_THAT(inference.check(), Passes());
-}
-
-TEST_P(Native, BackToBackConvolutionsPassTheCheck) {
-  const Workload workload = for_inference(residual_blocks());
-  const NativeRun run(config_for(workload, GetParam(), {15, 13}), special_timer(0));
-  EXPECT_EQ(run.launches("back_to_back"), has_gemms(run) ? 3 : 0);
-  EXPECT_THAT(run.check(), Passes());
 }
 
 TEST_P(Native, BothGradientsInOnePassPassTheCheck) {

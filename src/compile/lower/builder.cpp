@@ -139,6 +139,18 @@ TensorId GraphBuilder::alias(TensorId source, const TensorType& type) {
   return made;
 }
 
+std::optional<GraphBuilder::Viewed> GraphBuilder::strided_view(TensorId input, const ops::View& op) const {
+  const std::optional<TensorType> type = graph_.type(input).view(op);
+  if (const auto copied = copied_views_.find(input); copied != copied_views_.end()) {
+    const auto& [source, earlier] = copied->second;
+    const std::optional<TensorType> both = graph_.type(source).view(std::array{earlier, op});
+    // The copy may be there anyway, so what is read in its place must be as quick to read.
+    if (both && (type && type->is_dense() ? both->is_dense() : both->is_in_vectors()))
+      return Viewed{source, *both};
+  }
+  return type ? std::optional(Viewed{input, *type}) : std::nullopt;
+}
+
 TensorId GraphBuilder::step(op::Step does) {
   if (!does.output.exists()) {
     const bool repeats = does.operand.exists() && does.sampling == 1;

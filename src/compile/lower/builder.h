@@ -67,6 +67,17 @@ class GraphBuilder {
   // A dense tensor of the value, in the type that holds it.
   TensorId dense_value(ValueId node);
 
+  // A view of a tensor that moves nothing, if there is one. It may look past the copies that other views
+  // took.
+  struct Viewed {
+    TensorId source;
+    TensorType type;
+  };
+  [[nodiscard]] std::optional<Viewed> strided_view(TensorId input, const ops::View& op) const;
+  void note_copied_view(TensorId copy, TensorId input, const ops::View& op) {
+    copied_views_[copy] = {input, op};
+  }
+
   // A value's tensor, which may be a view.
   [[nodiscard]] TensorId value(ValueId node) const { return values_.at(node); }
   TensorId dense_input(ValueId node, int place = 0) { return dense(value(network()[node].inputs.at(place))); }
@@ -107,6 +118,7 @@ class GraphBuilder {
   std::vector<TensorId> recomputations_;
   std::vector<TensorId> owners_;  // the dense tensor of each value that others have their homes in
   std::map<TensorId, TensorId> dequantized_;
+  std::map<TensorId, std::pair<TensorId, ops::View>> copied_views_;
   std::array<TensorId, 5> first_variables_{};
   ValueId current_ = network_input;
 };

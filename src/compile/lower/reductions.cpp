@@ -1,6 +1,7 @@
 // Operators that sum over pixels or channels, and have no parameters.
 #include "compile/lower/nodes.h"
 #include "compile/passes/affine_groups.h"
+#include "kernels/layers/sweep_shape.h"
 
 namespace cnnbench::compile {
 namespace {
@@ -16,14 +17,20 @@ Taps transposed(const Taps& axis, int extent) {
   return result;
 }
 
-op::Resample::Matrix sparse_matrix(GraphBuilder& builder, const Taps& axis) {
+// With one list of entries for each strip of so many outputs.
+op::Resample::Matrix sparse_matrix(GraphBuilder& builder, const Taps& axis, int strip) {
   std::vector<int> starts{0};
   std::vector<int> columns;
   std::vector<float> weights;
-  for (const std::vector<ops::Resample::Tap>& taps : axis) {
-    for (const ops::Resample::Tap& tap : taps) {
-      columns.push_back(tap.source);
-      weights.push_back(tap.weight);
+  for (int first = 0; first < std::ssize(axis); first += strip) {
+    std::map<int, std::vector<float>> by_source;
+    for (int output = first; output < std::min<int>(first + strip, static_cast<int>(axis.size())); ++output) {
+      for (const ops::Resample::Tap& tap : axis[output])
+        by_source.try_emplace(tap.source, strip).first->second[output - first] += tap.weight;
+    }
+    for (const auto& [source, its_weights] : by_source) {
+      columns.push_back(source);
+      weights.insert(weights.end(), its_weights.begin(), its_weights.end());
     }
     starts.push_back(static_cast<int>(columns.size()));
   }
@@ -48,8 +55,8 @@ TensorId resampled(GraphBuilder& builder, TensorId input, const Taps& rows, cons
   const Shape from = builder.graph().shape(input);
   const Shape output{from.channels, static_cast<int>(rows.size()), static_cast<int>(columns.size())};
   const int repeats = repeats_of(rows, from.height);
-  const op::Resample resample{sparse_matrix(builder, rows),
-                              sparse_matrix(builder, columns),
+  const op::Resample resample{sparse_matrix(builder, rows, kernels::layers::strip_rows),
+                              sparse_matrix(builder, columns, 1),
                               builder.dense(input),
                               builder.tensor(output),
                               repeats == repeats_of(columns, from.width) ? repeats : 0,

@@ -127,9 +127,10 @@ std::vector<CopiedAxis> axes_of(const ops::View& op) {
 }  // namespace
 
 TensorId view_of(GraphBuilder& builder, TensorId input, const ops::View& op) {
-  if (const std::optional<TensorType> type = builder.graph().type(input).view(op))
-    return builder.alias(input, *type);
-  return copied(builder, input, axes_of(op), op.output);
+  if (const auto viewed = builder.strided_view(input, op)) return builder.alias(viewed->source, viewed->type);
+  const TensorId copy = copied(builder, input, axes_of(op), op.output);
+  if (!builder.graph().type(input).is_quantized()) builder.note_copied_view(copy, input, op);
+  return copy;
 }
 
 TensorId view_gradient(GraphBuilder& builder, TensorId doutput, const ops::View& op, const Shape& input) {

@@ -161,7 +161,6 @@ Convolution NetworkLayout::convolution(ValueId node, Pass pass, int images) cons
 // Only the kernels that load images and that max-pool can write or read a tensor in cells.
 std::vector<SpaceToDepth> NetworkLayout::space_to_depth_options(ValueId node) const {
   constexpr int most_channels = 8;
-  constexpr int widest_stride = 4;
   const Filtering plain = filtering(node);
   const WindowAxis& axis = plain.window.rows;
   const Shape& input = network()[plain.from].shape;
@@ -169,8 +168,8 @@ std::vector<SpaceToDepth> NetworkLayout::space_to_depth_options(ValueId node) co
   const bool suits = plain.to == node && plain.groups == 1 && input.channels <= most_channels &&
                      !covers_input(node) &&
                      plain.window == Window::square(axis.size, axis.stride, axis.pad_before) &&
-                     std::has_single_bit(stride) && axis.stride <= widest_stride &&
-                     axis.size >= std::max(axis.stride, 2) && sole_reader(network(), plain.from);
+                     std::has_single_bit(stride) && axis.size >= std::max(axis.stride, 2) &&
+                     sole_reader(network(), plain.from);
   std::vector<SpaceToDepth> options;
   for (const int output : {0, 1}) {
     const SpaceToDepth option{output + std::countr_zero(stride), output};

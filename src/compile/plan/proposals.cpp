@@ -196,6 +196,9 @@ Proposals block_proposals_for(const Cover& cover, int convolution) {
     starts.push_back(joined(joined(first, operations_of(before.links)), {graph[before.source].producer}));
     blocks.push_back(starts.back());
   }
+  // Or with a layer norm, if a second layer follows.
+  if (graph.producer<op::LayerNorm>(before.source) != nullptr && before.links.empty())
+    starts.push_back(joined(first, {graph[before.source].producer}));
   if (const Operations shortcut = shortcut_of(graph, epilogue); !shortcut.empty())
     starts.push_back(joined(first, shortcut));
   for (const Operations& start : starts) extend_block(graph, start, epilogue.result(), 2, blocks);

@@ -265,6 +265,15 @@ layers::Activation activation_of(Match& match, const Run& run) {
   return task;
 }
 
+layers::RowNorm row_norm_of(Match& match, const op::LayerNorm& norm) {
+  return {match.type(norm.input).shape.channels,
+          match.read<float>(norm.input_bias),
+          match.read<float>(norm.weight),
+          match.read<float>(norm.bias),
+          norm.epsilon,
+          norm.centres};
+}
+
 layers::BatchStatistics statistics_of(Match& match, const op::Statistics& statistics) {
   return {.matrix = batch_matrix(match, statistics.input),
           .input_bias = match.read<float>(statistics.input_bias),

@@ -7,6 +7,7 @@
 #include "compile/plan/match.h"
 #include "kernels/layers/activation.h"
 #include "kernels/layers/gradient.h"
+#include "kernels/layers/layer_norm.h"
 #include "kernels/layers/statistics.h"
 #include "kernels/step.h"
 #include "kernels/steps/steps.h"
@@ -87,6 +88,7 @@ layers::Affine read_affine(Match& match, const op::Affine& affine);
 layers::Pointwise read_pointwise(Match& match, const Run& run);
 // All but its input. It stores what the region has to.
 layers::Activation activation_of(Match& match, const Run& run);
+layers::RowNorm row_norm_of(Match& match, const op::LayerNorm& norm);
 // All but its input and its scratch.
 layers::BatchStatistics statistics_of(Match& match, const op::Statistics& statistics);
 

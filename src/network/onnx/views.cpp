@@ -47,6 +47,23 @@ Dims strides_in_node(const Draft& draft, const Tensor& tensor) {
   return strides;
 }
 
+// For a tensor whose last axis is its node's channels: the same, as a view of a node that has its pixels in
+// its own order. Taken in N, C, H, W order, it would be transposed on the card, and then back again.
+std::optional<Tensor> stored_with_channels_last(Draft& draft, const Tensor& tensor) {
+  const int last = tensor.rank() - 1;
+  if (last < 2 || channel_axis(draft, tensor) != last) return std::nullopt;
+  const Dims flat{count_of(tensor.dims) / tensor.dims[last], tensor.dims[last]};
+  const Layout swap(flat, {{1, static_cast<int>(flat[1])}, {0, static_cast<int>(flat[0])}});
+  const std::optional<Layout> swapped = tensor.layout.then(swap);
+  if (!swapped) return std::nullopt;
+  const auto width = static_cast<int>(tensor.dims[last - 1]);
+  Tensor stored = tensor;
+  stored.layout = *swapped;
+  stored.node = node_of(draft, stored, {static_cast<int>(flat[1]), static_cast<int>(flat[0]) / width, width});
+  stored.layout = swap.inverse();
+  return stored;
+}
+
 Tensor concatenated_constants(Draft& draft, const std::vector<Tensor>& parts, int axis, const Dims& dims) {
   draft.spend(2 * count_of(dims));
   Numbers whole{parts.front().integral};
@@ -114,7 +131,13 @@ Tensor moved(Draft& draft, const Tensor& tensor, const Layout& layout, Dims dims
                        {numbers->integral, gathered(numbers->reals, view), gathered(numbers->integers, view)},
                        tensor.name);
   }
-  const std::optional<Layout> both = tensor.layout.then(layout);
+  std::optional<Layout> both = tensor.layout.then(layout);
+  if (!both) {
+    if (const std::optional<Tensor> stored = stored_with_channels_last(draft, tensor)) {
+      result.node = stored->node;
+      both = stored->layout.then(layout);
+    }
+  }
   if (!both) result.node = node_of(draft, tensor);
   result.layout = both.value_or(layout);
   return result;

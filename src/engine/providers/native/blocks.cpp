@@ -83,52 +83,6 @@ void inverted_residual(Match& match, const NativeTarget& target) {
       conv::inverted_residual);
 }
 
-bool is_narrow_gemm(const Convolution& shape) {
-  return is_forward_gemm(shape) && shape.channels <= conv::back_to_back_channels;
-}
-
-// The convolution and the bias that make the residual, if the region has them.
-conv::BackToBack::Source take_shortcut(Match& match, TensorId residual) {
-  if (!match.makes(residual)) return {};
-  const Run run = match.take_run_before(residual);
-  Pattern pattern(match, run);
-  const auto* convolve = match.take_producer<op::Convolve>(run.source);
-  if (!match.require(convolve != nullptr && is_narrow_gemm(convolve->shape))) return {};
-  return {match.read(convolve->input), convolve->shape.channels, match.read(convolve->weights),
-          pattern.bias()};
-}
-
-void back_to_back(Match& match, const NativeTarget& target) {
-  const std::optional<Layer> widen = take_layer(match);
-  const std::optional<Layer> narrow = widen ? take_layer(match, widen->result) : std::nullopt;
-  if (!widen || !narrow) return;
-  const Convolution& shape = widen->shape();
-  const conv::BackToBack::Source shortcut = take_shortcut(match, widen->residual);
-  const bool has_shortcut = shortcut.input != nullptr;
-  // With a shortcut's input, a warp has registers for fewer sums.
-  const int most_filters = (has_shortcut ? 1 : 2) * conv::back_to_back_channels;
-  match.require(is_narrow_gemm(shape) && has_mask(widen->stage.function) &&
-                shape.filters <= conv::back_to_back_wide_channels);
-  match.require(narrow->shape().is_gemm() && narrow->shape().filters <= most_filters &&
-                narrow->residual == no_tensor);
-  const conv::BackToBack task{
-      match.element(),
-      {},
-      match.images() * shape.height * shape.width,
-      shape.filters,
-      narrow->shape().filters,
-      {match.read(widen->convolve->input), shape.channels, widen->stage.weights, widen->stage.bias},
-      shortcut,
-      has_shortcut ? nullptr : match.read_dense(widen->residual),
-      widen->stage.function,
-      match.write_dense(widen->result),
-      narrow->stage,
-      match.write_dense(narrow->result)};
-  if (!has_shortcut) match.may_overwrite(widen->result, widen->residual);
-  offer_tilings(match, target, task, one_tiling(conv::back_to_back_block(has_shortcut, task.filters), target),
-                conv::back_to_back);
-}
-
 std::vector<Tiling> stem_tilings(int images, const conv::Stem& task, const NativeTarget& target) {
   Tiling tiling{
       {conv::stem_threads, conv::stem_shared_bytes, conv::stem_resident_blocks * conv::stem_threads}};
@@ -198,7 +152,6 @@ void stem(Match& match, const NativeTarget& target) {
 std::vector<NativeKernel> block_kernels(const NativeTarget& target) {
   if (target.card.architecture < kernels::ampere) return {};
   return {{"inverted_residual", is_forward_gemm, inverted_residual},
-          {"back_to_back", is_narrow_gemm, back_to_back},
           {"stem",
            [](const Convolution& shape) {
              return shape.pass == Pass::forward && has_16_bits(shape) && shape.channels <= 64;

@@ -19,9 +19,9 @@ void fill_fused(Match& match, kernels::FusedSteps& list, const Run& run, int cha
   fill(match, list, steps);
 }
 
-TensorId take_fused_epilogue(Match& match, TensorId result, int filters, kernels::FusedSteps& list,
-                             kernels::Repertoire kinds) {
-  const Run after = match.take_run_after(result);
+void fill_epilogue(Match& match, const Run& after, int filters, kernels::FusedSteps& list,
+                   kernels::Repertoire kinds) {
+  const TensorId result = after.source;
   fill_fused(match, list, after, filters, kinds);
   if (match.stores(result) && match.require(list.count < kernels::FusedSteps::most)) {
     std::copy_backward(list.at, list.at + list.count, list.at + list.count + 1);
@@ -30,7 +30,27 @@ TensorId take_fused_epilogue(Match& match, TensorId result, int filters, kernels
     // In cells, or as one long row, the result has other pixels than its tensor says.
     list.at[0].operand.pixel_stride = filters;
   }
+}
+
+TensorId take_fused_epilogue(Match& match, TensorId result, int filters, kernels::FusedSteps& list,
+                             kernels::Repertoire kinds) {
+  const Run after = match.take_run_after(result);
+  fill_epilogue(match, after, filters, list, kinds);
   return after.result();
+}
+
+void overwrite_residual(Match& match, TensorId convolved, TensorId result) {
+  const compile::StepGraph& graph = match.graph();
+  const auto is_here = [&](int operation) {
+    return std::ranges::any_of(graph.operations[operation].operands.outputs,
+                               [&](TensorId any) { return match.makes(any); });
+  };
+  for (const Link& link :
+       run_after(graph, convolved, [&](const Link& any) { return is_here(any.operation); }).links) {
+    if (link.other != no_tensor && link.step->does == op::Step::Kind::binary && match.stores(result) &&
+        std::ranges::count_if(graph[link.other].readers, is_here) == 1)
+      return match.may_overwrite(result, link.other);
+  }
 }
 
 const float* take_bias(kernels::FusedSteps& steps) {

@@ -141,21 +141,6 @@ bool take_last_store(Match& match, TensorId result, int filters, kernels::FusedS
   return true;
 }
 
-// A residual that nothing else in the region reads is loaded by the thread that then stores over it.
-void overwrite_residual(Match& match, TensorId convolved, TensorId result) {
-  const compile::StepGraph& graph = match.graph();
-  const auto is_here = [&](int operation) {
-    return std::ranges::any_of(graph.operations[operation].operands.outputs,
-                               [&](TensorId any) { return match.makes(any); });
-  };
-  for (const Link& link :
-       run_after(graph, convolved, [&](const Link& any) { return is_here(any.operation); }).links) {
-    if (link.other != no_tensor && link.step->does == op::Step::Kind::binary && match.stores(result) &&
-        std::ranges::count_if(graph[link.other].readers, is_here) == 1)
-      return match.may_overwrite(result, link.other);
-  }
-}
-
 // Returns its result. Its steps are left in `steps`.
 TensorId take_chained_layer(Match& match, const op::Convolve& layer, kernels::Repertoire kinds,
                             kernels::FusedSteps& steps, Convolving& region) {

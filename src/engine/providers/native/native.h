@@ -27,6 +27,7 @@ std::vector<NativeKernel> depthwise_kernels(const NativeTarget& target);
 std::vector<NativeKernel> toeplitz_kernels(const NativeTarget& target);
 std::vector<NativeKernel> gemm_kernels(const NativeTarget& target);
 std::vector<NativeKernel> block_kernels(const NativeTarget& target);
+std::vector<NativeKernel> back_to_back_kernels(const NativeTarget& target);
 std::vector<NativeKernel> first_layer_kernels(const NativeTarget& target);
 std::vector<NativeKernel> pooled_kernels(const NativeTarget& target);
 
@@ -58,10 +59,14 @@ inline bool has_channels(const Match& match, TensorId tensor, int channels) {
 
 void fill_fused(Match& match, kernels::FusedSteps& list, const Run& run, int channels,
                 kernels::Repertoire kinds);
-// The region's steps after a convolution's result, with the stores of all that is needed. Returns their
-// result.
+// The steps after a convolution's result, with the stores of all that is needed.
+void fill_epilogue(Match& match, const Run& after, int filters, kernels::FusedSteps& list,
+                   kernels::Repertoire kinds);
+// The same for all of the region's. Returns their result.
 TensorId take_fused_epilogue(Match& match, TensorId result, int filters, kernels::FusedSteps& list,
                              kernels::Repertoire kinds = kernels::Repertoire::common);
+// A residual that nothing else in the region reads is loaded by the thread that then stores over it.
+void overwrite_residual(Match& match, TensorId convolved, TensorId result);
 // Removes a first step that only adds a value to each channel, and returns those values. Null if there is
 // none.
 const float* take_bias(kernels::FusedSteps& steps);

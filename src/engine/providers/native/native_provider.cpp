@@ -11,7 +11,7 @@ class NativeProvider final : public Provider {
     std::vector<compile::KernelType> types;
     for (const auto kernels_of :
          {native::depthwise_kernels, native::toeplitz_kernels, native::gemm_kernels, native::block_kernels,
-          native::first_layer_kernels, native::pooled_kernels}) {
+          native::back_to_back_kernels, native::first_layer_kernels, native::pooled_kernels}) {
       for (const native::NativeKernel& kernel : kernels_of(target_)) {
         types.push_back({kernel.name, "cnnbench",
                          [this, kernel](Match& match) { kernel.match(match, target_); }, kernel.suits});

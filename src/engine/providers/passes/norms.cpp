@@ -7,14 +7,6 @@
 #include "kernels/layers/sweep_shape.h"
 
 namespace cnnbench::providers::passes {
-namespace {
-
-layers::LayerNormInput layer_norm_input(Match& match, const op::LayerNorm& norm) {
-  return {batch_matrix(match, norm.input), match.type(norm.input).shape.channels, match.read(norm.input),
-          match.read<float>(norm.input_bias), match.read<float>(norm.weight)};
-}
-
-}  // namespace
 
 void statistics(Match& match) {
   const auto* found = match.take<op::Statistics>();
@@ -51,9 +43,9 @@ void sum_gradient(Match& match) {
 void layer_norm(Match& match) {
   const auto* norm = match.take<op::LayerNorm>();
   if (norm == nullptr) return;
-  const layers::LayerNorm task{
-      layer_norm_input(match, *norm),        match.read<float>(norm->bias),     norm->epsilon,
-      take_destination(match, norm->output), match.write<float>(norm->moments), norm->centres};
+  const layers::LayerNorm task{batch_matrix(match, norm->input), row_norm_of(match, *norm),
+                               match.read(norm->input), take_destination(match, norm->output),
+                               match.write_if_stored<float>(norm->moments)};
   match.offer([task](const Call& call) { layers::layer_norm(task, call.stream); });
 }
 
@@ -62,7 +54,9 @@ void layer_norm_gradient(Match& match) {
   if (back == nullptr) return;
   const op::LayerNorm& norm = back->forward;
   const layers::LayerNormGradient task{
-      layer_norm_input(match, norm),
+      batch_matrix(match, norm.input),
+      row_norm_of(match, norm),
+      match.read(norm.input),
       match.read<float>(norm.moments),
       match.read(back->doutput),
       match.write(back->dinput),
@@ -70,7 +64,7 @@ void layer_norm_gradient(Match& match) {
       match.write<float>(back->dbias),
       match.write<float>(back->dinput_bias),
       match.scratch(match.type(norm.moments).bytes(match.graph().images)),
-      match.scratch(2 * layers::partial_sum_bytes(largest_matrix(match, norm.input)))};
+      match.scratch(layers::layer_norm_scratch_bytes(largest_matrix(match, norm.input)))};
   match.may_overwrite(back->dinput, norm.input);
   match.offer([task](const Call& call) { layers::layer_norm_gradient(task, call.stream); });
 }

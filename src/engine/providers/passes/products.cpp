@@ -5,21 +5,27 @@
 namespace cnnbench::providers::passes {
 namespace {
 
-kernels::StridedTensor read_whole(Match& match, TensorId tensor) {
-  return read_strided(match, tensor, match.type(tensor).shape);
+// The kernels take each window as an image.
+kernels::StridedTensor in_windows(kernels::StridedTensor tensor, const op::Products& products) {
+  tensor.image_stride /= products.windows;
+  return tensor;
+}
+
+kernels::StridedTensor read_whole(Match& match, TensorId tensor, const op::Products& products) {
+  return in_windows(read_strided(match, tensor, match.type(tensor).shape), products);
 }
 
 layers::Products products_of(Match& match, const op::Products& products) {
   const TensorType& queries = match.type(products.queries);
   return {match.element(),
-          match.images(),
+          match.images() * products.windows,
           queries.shape.height,
-          queries.shape.width,
-          match.type(products.keys).shape.width,
+          queries.shape.width / products.windows,
+          match.type(products.keys).shape.width / products.windows,
           queries.padded_channels,
-          read_whole(match, products.queries),
-          read_whole(match, products.keys),
-          write_strided(match, products.output)};
+          read_whole(match, products.queries, products),
+          read_whole(match, products.keys, products),
+          in_windows(write_strided(match, products.output), products)};
 }
 
 }  // namespace
@@ -33,9 +39,11 @@ void matmul(Match& match) {
 void attention(Match& match) {
   const auto* found = match.take<op::Products>([](const op::Products& any) { return any.values.exists(); });
   if (found == nullptr) return;
-  layers::Attention task{products_of(match, *found), read_whole(match, found->values), {}, found->scale};
+  layers::Attention task{
+      products_of(match, *found), read_whole(match, found->values, *found), {}, found->scale, found->windows};
   if (found->bias.exists())
-    task.bias = read_strided(match, found->bias, {task.of.keys, task.of.heads, task.of.queries});
+    task.bias =
+        read_strided(match, found->bias, {task.of.keys, found->windows * task.of.heads, task.of.queries});
   match.offer([task](const Call& call) { layers::attention(task, call.stream); });
 }
 

@@ -1,0 +1,83 @@
+#include "kernels/implicit_gemm/back_to_back.cuh"
+#include "kernels/implicit_gemm/packing.cuh"
+
+namespace cnnbench::kernels::implicit_gemm {
+namespace {
+
+// A thread packs one weight, and perhaps one filter's bias and scale.
+template <class T, class Held>
+__global__ void pack_back_to_back_kernel(const CNNBENCH_GRID_CONSTANT BackToBackArguments arguments) {
+  constexpr int lanes = layers::lanes<T>;
+  constexpr int chunk = BackToBack::chunk_filters;
+  const BackToBack& task = arguments.task;
+  const BackToBackLayout& layout = arguments.layout;
+  const auto index = static_cast<int>(grid_thread());
+  if (index < layout.table_filters) {
+    const bool is_narrow = index >= layout.chunks * chunk;
+    const BackToBack::Layer& layer = task.layers[is_narrow ? 1 : 0];
+    const int filter = is_narrow ? index - layout.chunks * chunk : index;
+    const auto at = [&](const float* array) {
+      return array != nullptr && filter < layer.filters ? array[filter] : 0;
+    };
+    float* table = static_cast<float*>(task.packed_weights) + layout.weight_bytes() / 4 + index;
+    table[0] = is_narrow ? at(task.narrowing.bias)
+                         : at(task.sources[0].weights.bias) + at(task.sources[1].weights.bias);
+    if constexpr (sizeof(T) == 1) table[layout.table_filters] = at(layer.filter_scales) * layer.input.scale;
+  }
+  if (index >= layout.weight_bytes() / static_cast<int>(sizeof(T))) return;
+  const auto pack = [&](const BackToBack::Layer& layer, const BackToBack::Weights& weights, int filter,
+                        int channel) {
+    const bool exists = filter < layer.filters && channel < weights.channels;
+    static_cast<T*>(task.packed_weights)[index] =
+        layers::packed_weight<T>(static_cast<const Held*>(weights.values),
+                                 filter * weights.channels + channel, exists, layer.filter_scales, filter);
+  };
+  const int first_wide = index / lanes / (layout.piece_bytes / layers::vector_bytes) * chunk;
+  int vector = index / lanes % (layout.piece_bytes / layers::vector_bytes);
+  if (vector < chunk * layout.k_vectors) {
+    const int source = vector / chunk < layout.source_vectors[0] ? 0 : 1;
+    return pack(task.layers[0], task.sources[source].weights,
+                first_wide + filter_of_column(vector % chunk, chunk / 8, lanes),
+                (vector / chunk - source * layout.source_vectors[0]) * lanes + index % lanes);
+  }
+  vector -= chunk * layout.k_vectors;
+  const int products = task.tiling.warp.products;
+  pack(task.layers[1], task.narrowing, filter_of_column(vector % (8 * products), products, lanes),
+       first_wide + chained_channel(vector / (8 * products), index % lanes, chunk / 8, lanes));
+}
+
+PixelGrid grid_of(const BackToBack& task, const BackToBack::Layer& layer) {
+  return {task.height, task.width, layer.filters / 8, layer.used_filters};
+}
+
+StridedTensor first_operand(const FusedSteps& steps) {
+  const auto* found = std::find_if(steps.begin(), steps.end(),
+                                   [](const ElementwiseStep& step) { return step.kind == StepKind::binary; });
+  return found != steps.end() ? found->operand : StridedTensor{};
+}
+
+}  // namespace
+
+BackToBackArguments::BackToBackArguments(const BackToBack& its_task)
+    : task(its_task),
+      layout(task),
+      grids{grid_of(task, task.layers[0]), grid_of(task, task.layers[1])},
+      pixels(task.images * task.height * task.width),
+      operands{first_operand(task.layers[0].steps), first_operand(task.layers[1].steps)} {}
+
+void pack_back_to_back(const BackToBack& task, cudaStream_t stream) {
+  const BackToBackArguments arguments(task);
+  // bf16 values are moved in the same way as fp16's.
+  launch(task.is_int8() ? pack_back_to_back_kernel<std::int8_t, float>
+                        : pack_back_to_back_kernel<__half, __half>,
+         divide_up(arguments.layout.weight_bytes() / layers::element_bytes(task.element), most_threads),
+         most_threads, 0, stream, arguments);
+}
+
+void back_to_back(const BackToBack& task, cudaStream_t stream) {
+  const BackToBackArguments arguments(task);
+  if (task.tiling.warp.loop == MainLoop::wgmma) return launch_wgmma_back_to_back(arguments, stream);
+  launch_back_to_back<mma_narrowing_tiles>(arguments, stream);
+}
+
+}  // namespace cnnbench::kernels::implicit_gemm

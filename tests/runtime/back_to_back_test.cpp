@@ -1,0 +1,111 @@
+#include <gmock/gmock.h>
+
+#include "tests/faults/int8_networks.h"
+#include "tests/faults/matchers.h"
+#include "tests/runtime/native_test.h"
+#include "tests/runtime/networks.h"
+
+namespace cnnbench::runtime {
+namespace {
+
+using models::convolution_norm;
+using models::padded;
+
+// The widths end inside a vector, a chunk and a tile. Without a norm, a block's residual is its own input.
+Workload perceptrons(int narrow, int wide) {
+  NetworkBuilder net({3, 9, 11});
+  ValueId x = net.convolution("stem", network_input, {narrow, padded(3)});
+  for (const std::string name : {"centred", "rms", "plain"}) {
+    ValueId y = name == "centred" ? net.bias(net.convolution("mix", x, {narrow, padded(3), narrow})) : x;
+    if (name != "plain") y = net.node(name, ops::LayerNorm{.centres = name == "centred"}, {y});
+    y = net.activation(net.bias(net.convolution(name + ".widen", y, {wide})),
+                       name == "rms" ? ops::Function::sigmoid : ops::Function::gelu);
+    x = net.add(net.bias(net.convolution(name + ".narrow", y, {narrow})), x);
+  }
+  return for_inference(
+      {.name = "perceptrons", .network = net.finish({net.convolution("head", x, {4, padded(3)})})});
+}
+
+// With a projected shortcut, a plain one and a strided one.
+Workload joined_bottlenecks() {
+  NetworkBuilder net({3, 9, 11});
+  ValueId x = net.relu(convolution_norm(net, "stem", network_input, {40, padded(3)}));
+  int blocks = 0;
+  for (const auto& [narrow, stride] : {std::pair(64, 1), {24, 1}, {56, 2}, {104, 1}}) {
+    const std::string name = "block" + std::to_string(blocks++);
+    ValueId y = net.relu(convolution_norm(net, name + ".first", x, {narrow}));
+    y = net.relu(convolution_norm(net, name + ".middle", y, {narrow, padded(3, stride)}));
+    y = convolution_norm(net, name + ".second", y, {200});
+    if (net.shape(y) != net.shape(x))
+      x = convolution_norm(net, name + ".shortcut", x, {200, padded(1, stride)});
+    x = net.relu(net.add(y, x));
+  }
+  return for_inference({.name = "bottlenecks", .network = net.finish({net.linear("fc", x, 10)})});
+}
+
+class BackToBack : public testing::TestWithParam<std::tuple<Precision, bool>> {
+ protected:
+  static Precision precision() { return std::get<Precision>(GetParam()); }
+
+  void SetUp() override {
+    if (!can_run_native(precision()) || !can_run_native(Precision::bf16))
+      GTEST_SKIP() << "no GPU, or one before Ampere";
+  }
+
+  static Workload prepared(const Workload& workload) {
+    return precision() == Precision::int8 ? calibrated_on_the_cpu(workload).workload : workload;
+  }
+
+  // Odd seeds have so little shared memory that the weights pass through a ring.
+  static NativeRun run_of(const Workload& workload, unsigned seed) {
+    const auto choose_loop = [](NativeTarget& target) {
+      target.card.count = 1;  // so that a block goes through its weights more than once
+      target.may_use_wgmma &= std::get<bool>(GetParam());
+    };
+    const auto also_limit = [](NativeTarget& target) {
+      target.card.count = 1;
+      target.may_use_wgmma &= std::get<bool>(GetParam());
+      target.shared_limit = (precision() == Precision::int8 ? 64 : 100) * 1024;
+    };
+    return {config_for(workload, precision(), {3, 3}), eager_timer(seed, {"back_to_back"}),
+            seed % 2 == 0 ? +choose_loop : +also_limit};
+  }
+};
+
+INSTANTIATE_TEST_SUITE_P(, BackToBack,
+                         testing::Combine(testing::Values(Precision::fp16, Precision::bf16, Precision::int8),
+                                          testing::Bool()),
+                         [](const auto& test) {
+                           return std::string(precision_name(std::get<Precision>(test.param))) +
+                                  (std::get<bool>(test.param) ? "_wgmma" : "_mma");
+                         });
+
+TEST_P(BackToBack, APerceptronIsOneLaunchWithItsNorm) {
+  unsigned seed = 0;
+  for (const auto& [narrow, wide] : {std::pair(128, 136), {90, 330}, {20, 70}}) {
+    const Workload workload = prepared(perceptrons(narrow, wide));
+    const NativeRun run = run_of(workload, seed++);
+    EXPECT_EQ(run.launches("back_to_back"), 3) << narrow << run.plan();
+    EXPECT_EQ(run.launches("layer_norm"), precision() == Precision::int8 ? 2 : 0) << narrow;
+    EXPECT_THAT(run.check(), Passes()) << narrow;
+  }
+}
+
+TEST_P(BackToBack, TheWidestTilesPassTheCheck) {
+  for (const int narrow : {184, 256}) {
+    const Workload workload = prepared(perceptrons(narrow, 72));
+    EXPECT_THAT(run_of(workload, 0).check(), Passes()) << narrow;
+  }
+}
+
+TEST_P(BackToBack, ABottleneckEndsInTheKernelThatStartsTheNext) {
+  const Workload workload = prepared(joined_bottlenecks());
+  for (unsigned seed = 0; seed < 2; ++seed) {
+    const NativeRun run = run_of(workload, seed);
+    EXPECT_EQ(run.launches("back_to_back"), 3) << seed << run.plan();
+    EXPECT_THAT(run.check(), Passes()) << seed;
+  }
+}
+
+}  // namespace
+}  // namespace cnnbench::runtime
