@@ -10,6 +10,7 @@ ALTER TABLE runs ADD COLUMN multiply_adds INTEGER;
 ALTER TABLE runs ADD COLUMN output_error REAL;
 ALTER TABLE runs ADD COLUMN latency_with_copies_ms REAL;
 ALTER TABLE runs ADD COLUMN int8_percent REAL;
+ALTER TABLE runs ADD COLUMN timed_memory_mb REAL;
 
 -- The card's own record of its memory.
 ALTER TABLE runs ADD COLUMN remapped_rows INTEGER;

@@ -15,14 +15,17 @@ __global__ void pack_back_to_back_kernel(const CNNBENCH_GRID_CONSTANT BackToBack
   if (index < layout.table_filters) {
     const bool is_narrow = index >= layout.chunks * chunk;
     const BackToBack::Layer& layer = task.layers[is_narrow ? 1 : 0];
-    const int filter = is_narrow ? index - layout.chunks * chunk : index;
+    const int filter = is_narrow
+                           ? filter_of_column(index - layout.chunks * chunk, task.tiling.warp.products, lanes)
+                           : filter_of_column(index, chunk / 8, lanes);
     const auto at = [&](const float* array) {
       return array != nullptr && filter < layer.filters ? array[filter] : 0;
     };
-    float* table = static_cast<float*>(task.packed_weights) + layout.weight_bytes() / 4 + index;
+    float* table =
+        static_cast<float*>(task.packed_weights) + layout.weight_bytes() / 4 + index / 2 * 4 + index % 2;
     table[0] = is_narrow ? at(task.narrowing.bias)
                          : at(task.sources[0].weights.bias) + at(task.sources[1].weights.bias);
-    if constexpr (sizeof(T) == 1) table[layout.table_filters] = at(layer.filter_scales) * layer.input.scale;
+    table[2] = sizeof(T) == 1 ? at(layer.filter_scales) * layer.input.scale : table[0];
   }
   if (index >= layout.weight_bytes() / static_cast<int>(sizeof(T))) return;
   const auto pack = [&](const BackToBack::Layer& layer, const BackToBack::Weights& weights, int filter,
@@ -46,10 +49,6 @@ __global__ void pack_back_to_back_kernel(const CNNBENCH_GRID_CONSTANT BackToBack
        first_wide + chained_channel(vector / (8 * products), index % lanes, chunk / 8, lanes));
 }
 
-PixelGrid grid_of(const BackToBack& task, const BackToBack::Layer& layer) {
-  return {task.height, task.width, layer.filters / 8, layer.used_filters};
-}
-
 StridedTensor first_operand(const FusedSteps& steps) {
   const auto* found = std::find_if(steps.begin(), steps.end(),
                                    [](const ElementwiseStep& step) { return step.kind == StepKind::binary; });
@@ -61,9 +60,9 @@ StridedTensor first_operand(const FusedSteps& steps) {
 BackToBackArguments::BackToBackArguments(const BackToBack& its_task)
     : task(its_task),
       layout(task),
-      grids{grid_of(task, task.layers[0]), grid_of(task, task.layers[1])},
+      grid(task.height, task.width, task.layers[1].filters / 8, task.layers[1].used_filters),
       pixels(task.images * task.height * task.width),
-      operands{first_operand(task.layers[0].steps), first_operand(task.layers[1].steps)} {}
+      operand(first_operand(task.epilogue)) {}
 
 void pack_back_to_back(const BackToBack& task, cudaStream_t stream) {
   const BackToBackArguments arguments(task);

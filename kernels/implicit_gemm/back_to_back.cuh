@@ -2,7 +2,6 @@
 #pragma once
 
 #include "kernels/implicit_gemm/block_part.cuh"
-#include "kernels/implicit_gemm/chained.cuh"
 #include "kernels/implicit_gemm/weight_ring.cuh"
 #include "kernels/layers/row_norm.cuh"
 #include "kernels/steps/pixel_places.cuh"
@@ -14,10 +13,9 @@ namespace cnnbench::kernels::implicit_gemm {
 struct BackToBackArguments {
   BackToBack task;
   BackToBackLayout layout;
-  PixelGrid grids[2];
+  PixelGrid grid;
   unsigned pixels;
-  // For each layer, the first tensor that its steps read. It is brought to the L2 cache ahead of them.
-  StridedTensor operands[2];
+  StridedTensor operand;  // the first that the epilogue reads, which is brought to the L2 cache ahead of it
 
   explicit BackToBackArguments(const BackToBack& its_task);
 };
@@ -31,10 +29,13 @@ class BackToBackWarp {
   static constexpr int chunk_products = BackToBack::chunk_filters / 8;
   static constexpr unsigned slice_bytes = BackToBackLayout::pixel_slice_bytes;
   using T = std::conditional_t<is_int8, __half, Input>;
-  using Places = PixelPlaces<T, 2, 2, is_int8 ? 2 : 1>;
+  static constexpr int run_vectors = is_int8 ? 2 : 1;
+  static constexpr unsigned nowhere = ~0U;
   using ChunkSums = AccumulatorsOf<Input>[1][chunk_products];
   using NarrowSums = AccumulatorsOf<Input>[1][Products];
-  using Wide = ChainedInput<T, is_int8, 1, 2>;
+  // A lane's part of a chunk as it lies in memory: for each of its two rows, 16 bytes at a time.
+  static constexpr int chunk_words = is_int8 ? 1 : 2;
+  using Packed = Array<uint4, 2 * chunk_words>;
 
  public:
   __device__ __forceinline__ explicit BackToBackWarp(const BackToBackArguments& arguments)
@@ -76,21 +77,18 @@ class BackToBackWarp {
   [[nodiscard]] __device__ __forceinline__ unsigned pixel_of(unsigned tile, unsigned lower) const {
     const unsigned pixel =
         (task_.backwards ? layout_.tiles - 1 - tile : tile) * BackToBack::team_pixels + row_of(lower);
-    return tile < layout_.tiles && pixel < arguments_.pixels ? pixel : Places::nowhere;
+    return tile < layout_.tiles && pixel < arguments_.pixels ? pixel : nowhere;
   }
 
-  // Each lane asks for one line of 128 bytes, which is two chunks for each of a warp's rows.
-  __device__ __forceinline__ void prefetch_operand(int layer, unsigned tile, unsigned first_chunk) const {
-    const StridedTensor& operand = arguments_.operands[layer];
-    if (operand.data == nullptr) return;
-    const PixelGrid& grid = arguments_.grids[layer];
+  // A lane asks for one line of 128 bytes, so a warp gets two lines of each of its rows.
+  __device__ __forceinline__ void prefetch_lines(const StridedTensor& tensor, unsigned tile,
+                                                 unsigned first_line, int channels) const {
     const unsigned pixel = pixel_of(tile, group_member() % 2);
-    const bool has_bytes = is_int8 && operand.levels.exist();
-    const unsigned vector = 8 * (first_chunk + group_member() / 2);
-    if (pixel == Places::nowhere || vector >= grid.vectors) return;
-    const PixelVectors<T> vectors(operand, grid.area);
-    prefetch_line(has_bytes ? static_cast<void*>(vectors.bytes_at(pixel, vector))
-                            : vectors.at(pixel, vector));
+    const unsigned value_bytes = is_int8 && tensor.levels.exist() ? 1 : 2;
+    const unsigned byte = 128 * (first_line + group_member() / 2);
+    prefetch_line_if(static_cast<const char*>(tensor.data) +
+                         (std::uint64_t{pixel} * (tensor.pixel_stride * value_bytes) + byte),
+                     (pixel != nowhere) & (byte < channels * value_bytes));
   }
 
   // A warp copies only its own rows, and only it reads them.
@@ -105,25 +103,28 @@ class BackToBackWarp {
 #pragma unroll
       for (int lower = 0; lower < 2; ++lower) {
         unsigned image = pixel_of(tile, lower);
-        exist[lower] = image != Places::nowhere;
-        unsigned y = arguments_.grids[0].area.take_from(image);
-        const unsigned x = arguments_.grids[0].width.take_from(y);
+        exist[lower] = image != nowhere;
+        unsigned y = arguments_.grid.area.take_from(image);
+        const unsigned x = arguments_.grid.width.take_from(y);
         starts[lower] = ((image * source.height + y * source.stride) * source.width + x * source.stride) *
                         (source.pitch / layers::lanes<Input>);
       }
 #pragma unroll 1
-      for (unsigned vector = group_member(); vector < layout_.source_vectors[index]; vector += 4) {
+      for (unsigned first = 0; first < layout_.source_vectors[index]; first += 4) {
+        const unsigned vector = first + group_member();
 #pragma unroll
         for (int lower = 0; lower < 2; ++lower) {
           const bool exists = exist[lower] & (vector * layers::lanes<Input> < source.weights.channels);
-          cp_async(to + (vector * slice_bytes + lower * 8 * layers::vector_bytes), source.data,
-                   exists ? starts[lower] + vector : 0, exists);
+          cp_async_if(vector < layout_.source_vectors[index],
+                      to + (vector * slice_bytes + lower * 8 * layers::vector_bytes), source.data,
+                      exists ? starts[lower] + vector : 0, exists);
         }
       }
       to = to + layout_.source_vectors[index] * slice_bytes;
     }
     cp_async_commit();
-    prefetch_operand(0, tile, 0);
+    if (task_.between.residual.data != nullptr)
+      prefetch_lines(task_.between.residual, tile, 0, task_.layers[0].filters);
   }
 
   // The four lanes of a group share two rows, and each changes the vectors that it copied.
@@ -133,10 +134,9 @@ class BackToBackWarp {
     const auto for_each_vector = [&](const auto& use) {
 #pragma unroll 1
       for (int column = group_member(); 8 * column < norm.used_channels; column += 4) {
-        const layers::Floats<T> bias = layers::load_floats<T>(norm.input_bias, column);
         const SharedAddress upper = own + column * slice_bytes;
-        const SharedAddress places[] = {upper, upper + 8 * layers::vector_bytes};
-        use(column, places, bias);
+        const uint4 inputs[] = {upper.load(), (upper + 8 * layers::vector_bytes).load()};
+        use(column, upper, inputs);
       }
     };
     layers::RowSums sums[2];
@@ -146,101 +146,170 @@ class BackToBackWarp {
           group_member() == 0 ? (own + lower * 8 * layers::vector_bytes).template as<T>() : T{};
       sums[lower] = layers::RowSums::from(norm, __shfl_sync(whole_warp, first, lane_index() / 4 * 4));
     }
-    for_each_vector([&](int column, const auto& places, const auto& bias) {
-#pragma unroll
-      for (int lower = 0; lower < 2; ++lower) sums[lower].add(norm, column, places[lower].load(), bias);
-    });
-    const float2 moments[] = {sums[0].moments(norm, 4), sums[1].moments(norm, 4)};
-    for_each_vector([&](int column, const auto& places, const auto& bias) {
-      const layers::AffineLanes<T> affine({norm.weight, norm.bias, false}, column);
+    for_each_vector([&](int column, SharedAddress, const auto& inputs) {
 #pragma unroll
       for (int lower = 0; lower < 2; ++lower)
-        *places[lower] =
-            layers::pack<T>(affine(layers::normalized(places[lower].load(), bias, moments[lower])));
+        sums[lower].add(sums[lower].distances_of<T>(norm, column, inputs[lower]));
+    });
+    const float2 moments[] = {sums[0].moments(norm, 4), sums[1].moments(norm, 4)};
+    for_each_vector([&](int column, SharedAddress upper, const auto& inputs) {
+      const auto output = [&](int lower) {
+        return layers::pack<T>(layers::norm_output(
+            norm, column, sums[lower].distances_of<T>(norm, column, inputs[lower]), moments[lower]));
+      };
+      const uint4 outputs[] = {output(0), output(1)};
+      *upper = outputs[0];
+      *(upper + 8 * layers::vector_bytes) = outputs[1];
     });
   }
 
-  // The second layer's chunks follow the first's, so that the code of the steps is compiled once.
   __device__ __forceinline__ void run_tile(unsigned tile, unsigned next_tile,
                                            WeightRing<uses_wgmma>& ring) const {
-    for (unsigned chunk = 0; chunk < layout_.last_chunks; chunk += 2) prefetch_operand(1, tile, chunk);
+    const BackToBack::Between& between = task_.between;
+    if (arguments_.operand.data != nullptr) {
+      for (unsigned line = 0; 8 * line < Products; line += 2)
+        prefetch_lines(arguments_.operand, tile, line, task_.layers[1].filters);
+    }
     cp_async_wait<0>();
     if constexpr (!is_int8) {
       if (task_.norm.weight != nullptr) normalize_pixels();
     }
     if constexpr (uses_wgmma) fence_proxy_async();
     __syncwarp();
-    NarrowSums narrow{};
-    Wide wide;
+    const unsigned pixels[] = {keep_in_register(pixel_of(tile, 0)), keep_in_register(pixel_of(tile, 1))};
+    SharedAddress table = keep_in_register(SharedAddress::of_vector(group_member()));
+    NarrowSums narrow;
+    start(narrow[0], table + 4 * layout_.chunks * chunk_products * layers::vector_bytes);
+    ChunkSums sums;
+    start(sums[0], table);
+    begin_products(sums, narrow);
+    widen(sums, ring.wait());
 #pragma unroll 1
-    for (unsigned chunk = 0; chunk < layout_.chunks + layout_.last_chunks; ++chunk) {
-      const bool is_narrow = chunk >= layout_.chunks;
-      ChunkSums sums;
-      for_each_filter(
-          chunk, [&](int product, int i, float bias, float) { sums[0][product][i] = is_int8 ? 0 : bias; });
-      if (chunk % 2 == 0 && chunk + 2 < layout_.chunks) prefetch_operand(0, tile, chunk + 2);
-      if (chunk <= layout_.chunks) {
-        multiply(sums, narrow, wide, chunk, ring.wait());
-        ring.leave(chunk);
+    for (unsigned chunk = 0;; ++chunk) {
+      Packed packed{};
+      // Calls `use(word, its address, whether it exists)`.
+      const auto for_each_word = [&](const StridedTensor& tensor, const auto& use) {
+#pragma unroll
+        for (int i = 0; i < 2 * chunk_words; ++i) {
+          const unsigned pixel = pixels[i / chunk_words];
+          const unsigned vector = 4 * chunk_words * chunk + group_member();
+          const unsigned pitch = static_cast<unsigned>(tensor.pixel_stride) / layers::lanes<Input>;
+          use(packed[i], static_cast<uint4*>(tensor.data) + (pixel * pitch + vector) + i % chunk_words * 4,
+              (pixel != nowhere) &
+                  ((vector + i % chunk_words * 4) * layers::lanes<Input> < task_.layers[0].filters));
+        }
+      };
+      const bool has_residual = between.residual.data != nullptr && chunk < layout_.chunks;
+      if (has_residual) {
+        for_each_word(between.residual,
+                      [](uint4& word, const uint4* from, bool exists) { word = load_if(from, exists); });
+        if (chunk * chunk_words % 4 == 0)
+          prefetch_lines(between.residual, tile, chunk * chunk_words / 2 + 2, task_.layers[0].filters);
       }
+      end_products(sums, narrow);
+      ring.leave(chunk);
+      if (chunk == layout_.chunks) break;
       if (chunk + 1 == layout_.chunks) {
         __syncwarp();
         fetch_pixels(next_tile);
       }
+      Values<T, 2, 2> values = values_of<2>(sums[0], table);
+      if (has_residual) add_residual(values, packed);
+      packed = activated(values, chunk);
+      if (between.stored.data != nullptr)
+        for_each_word(between.stored,
+                      [](const uint4& word, uint4* to, bool exists) { store_if(to, word, exists); });
+      table = table + 4 * chunk_products * layers::vector_bytes;
+      start(sums[0], table);
+      const SharedAddress piece = ring.wait();
+      begin_products(sums, narrow);
+      narrow_chunk(narrow, packed, piece);
+      if (chunk + 1 < layout_.chunks) widen(sums, piece);
+    }
+    finish(narrow, table, pixels);
+  }
+
+  // Floating-point sums start from the bias.
+  template <int Count>
+  __device__ __forceinline__ static void start(AccumulatorsOf<Input> (&sums)[Count], SharedAddress table) {
 #pragma unroll
-      for (int first = 0; first < Products; first += chunk_products) {
-        if (chunk != layout_.chunks + first / chunk_products) continue;
+    for (int product = 0; product < Count; ++product)
+      sums[product] = bits_as<AccumulatorsOf<Input>>(
+          is_int8 ? uint4{} : (table + 4 * product * layers::vector_bytes).load());
+  }
+
+  template <int Columns>
+  __device__ __forceinline__ static Values<T, 2, Columns> values_of(
+      const AccumulatorsOf<Input> (&sums)[4 * Columns], SharedAddress table) {
+    Values<T, 2, Columns> values;
 #pragma unroll
-        for (int i = 0; i < 4 * min(chunk_products, Products - first); ++i)
-          sums[0][i / 4][i % 4] += narrow[0][first + i / 4][i % 4];
+    for (int product = 0; product < 4 * Columns; ++product) {
+      const auto terms =
+          bits_as<Accumulators>(is_int8 ? (table + 4 * product * layers::vector_bytes).load() : uint4{});
+#pragma unroll
+      for (int i = 0; i < 4; ++i) {
+        const auto sum = static_cast<float>(sums[product][i]);
+        values.at[i / 2][product / 4].at[product % 4 * 2 + i % 2] =
+            is_int8 ? fmaf(sum, terms[2 + i % 2], terms[i % 2]) : sum;
       }
-      Values<T, 2, 2> values;
-      const auto value = [&](int product, int i) -> float& {
-        return values.at[i / 2][product / 4].at[product % 4 * 2 + i % 2];
-      };
-      for_each_filter(chunk, [&](int product, int i, float bias, float scale) {
-        const auto sum = static_cast<float>(sums[0][product][i]);
-        value(product, i) = is_int8 ? fmaf(sum, scale, bias) : sum;
+    }
+    return values;
+  }
+
+  __device__ __forceinline__ void add_residual(Values<T, 2, 2>& values, const Packed& residual) const {
+    values.for_each([&](int row, int column, layers::Floats<T>& own) {
+      if constexpr (is_int8) {
+        const layers::Levels& levels = task_.between.residual.levels;
+        layers::add_scaled(
+            own, layers::integers_of(bits_as<Array<uint2, 4>>(residual)[2 * row + column], levels.is_signed),
+            levels.scale);
+      } else {
+        layers::add_to(own, layers::unpack<T>(residual[2 * row + column]));
+      }
+    });
+  }
+
+  __device__ __forceinline__ Packed activated(Values<T, 2, 2>& values, unsigned chunk) const {
+    const BackToBack::Between& between = task_.between;
+    if (between.function != Function::identity)
+      apply_common_activation(between.function, between.alpha, between.beta, values);
+    const int used = task_.layers[0].used_filters - BackToBack::chunk_filters * static_cast<int>(chunk);
+    if (used < BackToBack::chunk_filters) {
+      values.for_each([&](int, int column, layers::Floats<T>& own) {
+        layers::keep_lanes(own,
+                           used - 8 * (is_int8 ? 2 * group_member() + column : group_member() + 4 * column));
       });
-      apply_steps(values, tile, is_narrow ? 1 : 0, is_narrow ? chunk - layout_.chunks : chunk);
-      wide = Wide(values, task_.layers[1].input);
+    }
+    if constexpr (is_int8) {
+      Array<uint2, 4> bytes;
+      const float factor = fast_reciprocal(task_.layers[1].input.scale);
+      with_input_of(1, [&](auto type) {
+        values.for_each([&](int row, int column, const layers::Floats<T>& own) {
+          bytes[2 * row + column] =
+              layers::rounded_to_bytes<std::is_signed_v<decltype(type)>>(layers::scaled(own, factor));
+        });
+      });
+      return bits_as<Packed>(bytes);
+    } else {
+      Packed packed;
+      values.for_each([&](int row, int column, const layers::Floats<T>& own) {
+        packed[2 * row + column] = layers::pack<T>(own);
+      });
+      return packed;
     }
   }
 
-  // Calls `use(product, index, bias, scale)` for each of a lane's sums.
-  template <class Use>
-  __device__ __forceinline__ void for_each_filter(unsigned chunk, const Use& use) const {
-    const SharedAddress table = SharedAddress::of_vector(16 * chunk + 2 * Places::run * group_member());
-#pragma unroll
-    for (int pair = 0; pair < chunk_products / 2; ++pair) {
-      const SharedAddress own = table + (2 * Places::offset(pair / 2) + pair % 2) * layers::vector_bytes;
-      const auto biases = bits_as<Accumulators>(own.load());
-      const auto scales = bits_as<Accumulators>(is_int8 ? (own + 4 * layout_.table_filters).load() : uint4{});
-#pragma unroll
-      for (int i = 0; i < 8; ++i)
-        use(2 * pair + i / 4, i % 4, biases[i / 4 * 2 + i % 2], scales[i / 4 * 2 + i % 2]);
-    }
-  }
-
-  __device__ __forceinline__ void apply_steps(Values<T, 2, 2>& values, unsigned tile, int layer,
-                                              unsigned chunk) const {
-    const FusedSteps& steps = task_.layers[layer].steps;
-    const PixelGrid& grid = arguments_.grids[layer];
-    const unsigned vector = 8 * chunk + Places::run * group_member();
-    const unsigned pixels[] = {pixel_of(tile, 0), pixel_of(tile, 1)};
+  __device__ __forceinline__ void finish(const NarrowSums& narrow, SharedAddress table,
+                                         const unsigned (&pixels)[2]) const {
+    Values<T, 2, Products / 4> values = values_of<Products / 4>(narrow[0], table);
 #pragma unroll 1
-    for (int index = 0; index < steps.count; ++index) {
+    for (int index = 0; index < task_.epilogue.count; ++index) {
       // The compiler would work out what every kind of step needs before the first, and spill for it.
-      Places places(grid, not_hoisted(vector), grid.vectors);
+      PixelPlaces<T, 2, Products / 4, run_vectors> places(
+          arguments_.grid, not_hoisted(run_vectors * group_member()), arguments_.grid.vectors);
 #pragma unroll
       for (int row = 0; row < 2; ++row) places.pixels[row] = not_hoisted(pixels[row]);
-      apply_step<is_int8 ? Repertoire::int8 : Repertoire::common>(steps.at[index], values, places);
-    }
-    // A step may have made the spare filters' zeros infinite, which their weights of zero would not cancel.
-    if (!is_int8 && grid.used_channels < BackToBack::chunk_filters * static_cast<int>(chunk + 1)) {
-      values.for_each([&](int, int column, layers::Floats<T>& own) {
-        layers::keep_lanes(own, grid.used_channels - 8 * static_cast<int>(vector + Places::offset(column)));
-      });
+      apply_step<is_int8 ? Repertoire::int8 : Repertoire::common>(task_.epilogue.at[index], values, places);
     }
   }
 
@@ -252,73 +321,86 @@ class BackToBackWarp {
     use(Input{});
   }
 
-  // Narrows the chunk before this one, and widens this one.
-  __device__ __forceinline__ void multiply(ChunkSums& sums, NarrowSums& narrow, Wide& wide, unsigned chunk,
-                                           SharedAddress piece) const {
+  __device__ __forceinline__ static void begin_products(ChunkSums& sums, NarrowSums& narrow) {
     if constexpr (uses_wgmma) {
-      pin(sums);
-      pin(narrow);
-    }
-    if (chunk > 0) {
-      with_input_of(1, [&](auto type) {
-        if constexpr (uses_wgmma) wgmma_fence();
-#pragma unroll
-        for (int slice = 0; slice < Wide::slices; ++slice)
-          add_products<decltype(type)>(narrow[0], wide.slice(slice),
-                                       piece + slice * 16 * Products * layers::vector_bytes);
-        if constexpr (uses_wgmma) wgmma_commit();
-      });
-    }
-    if (chunk < layout_.chunks)
-      with_input_of(0, [&](auto type) { widen<decltype(type)>(sums, piece + layout_.narrowing_bytes); });
-    if constexpr (uses_wgmma) {
-      wgmma_wait();
       pin(sums);
       pin(narrow);
     }
   }
+  __device__ __forceinline__ static void end_products(ChunkSums& sums, NarrowSums& narrow) {
+    if constexpr (uses_wgmma) wgmma_wait();
+    begin_products(sums, narrow);
+  }
 
-  template <class Type>
-  __device__ __forceinline__ void widen(ChunkSums& sums, SharedAddress weights) const {
-    constexpr unsigned pair_bytes = 2 * BackToBack::chunk_filters * layers::vector_bytes;
-    SharedAddress pixels = team_pixels();
-    if (!uses_wgmma)
-      pixels = pixels + ((warp_index() % 4 * 16 + lane_index() % 16) * layers::vector_bytes +
-                         lane_index() / 16 * slice_bytes);
-    int left = layout_.k_vectors / 2;
-    const auto take_some = [&](auto count) {
+  // A lane's results are, as they lie in its registers, its part of A.
+  __device__ __forceinline__ void narrow_chunk(NarrowSums& narrow, const Packed& wide,
+                                               SharedAddress piece) const {
+    const Weights weights = weights_at<Products>(piece);
+    with_input_of(1, [&](auto type) {
       if constexpr (uses_wgmma) wgmma_fence();
 #pragma unroll
-      for (int i = 0; i < decltype(count)::value; ++i, --left) {
-        if constexpr (uses_wgmma) {
-          wgmma<Type>(sums[0], MatrixDescriptor::of_slices(pixels, slice_bytes),
-                      MatrixDescriptor::of_slices(weights, pair_bytes / 2));
-        } else {
-          add_products<Type>(sums[0], ldmatrix(pixels), weights);
-        }
-        pixels = pixels + 2 * slice_bytes;
-        weights = weights + pair_bytes;
+      for (int slice = 0; slice < 2 * chunk_words; ++slice) {
+        const uint2 upper = bits_as<Array<uint2, 4 * chunk_words>>(wide)[slice];
+        const uint2 lower = bits_as<Array<uint2, 4 * chunk_words>>(wide)[2 * chunk_words + slice];
+        add_products<decltype(type)>(narrow[0], make_uint4(upper.x, lower.x, upper.y, lower.y), weights,
+                                     slice);
       }
       if constexpr (uses_wgmma) wgmma_commit();
-    };
-#pragma unroll 1
-    while (left >= 2) take_some(std::integral_constant<int, 2>{});
-    if (left > 0) take_some(std::integral_constant<int, 1>{});
+    });
   }
 
-  // Over two vectors of K.
-  template <class Type, int Count>
-  __device__ __forceinline__ static void add_products(AccumulatorsOf<Input> (&sums)[Count], const uint4& rows,
-                                                      SharedAddress weights) {
-    constexpr unsigned slice = 8 * Count * layers::vector_bytes;
+  __device__ __forceinline__ void widen(ChunkSums& sums, SharedAddress piece) const {
+    const Weights weights = weights_at<chunk_products>(piece + layout_.narrowing_bytes);
+    const int slices = static_cast<unsigned>(layout_.k_vectors) / 2;
+    with_input_of(0, [&](auto type) {
+      int slice = 0;
+      const auto take_some = [&](auto count) {
+        if constexpr (uses_wgmma) wgmma_fence();
+#pragma unroll
+        for (int i = 0; i < decltype(count)::value; ++i, ++slice) {
+          if constexpr (uses_wgmma) {
+            wgmma<decltype(type)>(sums[0],
+                                  MatrixDescriptor::of_slices(team_pixels(), slice_bytes) +
+                                      slice * (2 * slice_bytes / layers::vector_bytes),
+                                  weights + slice * 2 * BackToBack::chunk_filters);
+          } else {
+            const unsigned own = (warp_index() % 4 * 16 + lane_index() % 16) * layers::vector_bytes;
+            add_products<decltype(type)>(
+                sums[0], ldmatrix(team_pixels() + (own + (2 * slice + lane_index() / 16) * slice_bytes)),
+                weights, slice);
+          }
+        }
+        if constexpr (uses_wgmma) wgmma_commit();
+      };
+#pragma unroll 1
+      while (slice + 2 <= slices) take_some(std::integral_constant<int, 2>{});
+      if (slice < slices) take_some(std::integral_constant<int, 1>{});
+    });
+  }
+
+  using Weights = std::conditional_t<uses_wgmma, MatrixDescriptor, SharedAddress>;
+
+  template <int Count>
+  __device__ __forceinline__ static Weights weights_at(SharedAddress first) {
+    constexpr unsigned bytes = 8 * Count * layers::vector_bytes;
     if constexpr (uses_wgmma) {
-      wgmma<Type>(sums, rows, MatrixDescriptor::of_slices(weights, slice));
+      return MatrixDescriptor::of_slices(first, bytes);
     } else {
       const unsigned lane = lane_index();
-      weights = weights + ((lane % 8 + lane / 16 * 8) * layers::vector_bytes + lane / 8 % 2 * slice);
+      return first + ((lane % 8 + lane / 16 * 8) * layers::vector_bytes + lane / 8 % 2 * bytes);
+    }
+  }
+
+  // Over one slice of K, which is two vectors.
+  template <class Type, int Count>
+  __device__ __forceinline__ static void add_products(AccumulatorsOf<Input> (&sums)[Count], const uint4& rows,
+                                                      Weights weights, int slice) {
+    if constexpr (uses_wgmma) {
+      wgmma<Type>(sums, rows, weights + 16 * Count * slice);
+    } else {
 #pragma unroll
       for (int product = 0; product < Count; product += 2) {
-        const uint4 columns = ldmatrix(weights + 8 * product * layers::vector_bytes);
+        const uint4 columns = ldmatrix(weights + (16 * Count * slice + 8 * product) * layers::vector_bytes);
         mma<Type>(sums[product], rows, columns.x, columns.y);
         mma<Type>(sums[product + 1], rows, columns.z, columns.w);
       }

@@ -1,8 +1,8 @@
 // In inference, two 1x1 convolutions with a wide tensor between them: a transformer's or a ConvNeXt's MLP, or
 // the end of one of a ResNet's blocks and the start of the next. Plain C++.
 //
-// A warp takes 16 pixels through both, a chunk of the wide channels at a time. It runs the steps on that
-// chunk, and multiplies it again while it is still in its registers.
+// A warp takes 16 pixels through both, a chunk of the wide channels at a time. It adds any residual to that
+// chunk, applies the activation, and multiplies it again while it is still in its registers.
 #pragma once
 
 #include <cuda_runtime_api.h>
@@ -37,7 +37,14 @@ struct BackToBack {
     int used_filters;
     layers::Levels input;  // these two are int8's
     const float* filter_scales;
-    FusedSteps steps;
+  };
+  // There is no time to read a list of steps for each chunk. In int8 its two tensors are bytes.
+  struct Between {
+    StridedTensor residual;  // these two have their pixels evenly apart, if they have data
+    StridedTensor stored;
+    Function function;  // a common one, or the identity
+    float alpha;
+    float beta;
   };
   struct Tiling {
     WarpTile warp;  // of the second layer, all of whose filters a warp makes
@@ -56,6 +63,8 @@ struct BackToBack {
   layers::RowNorm norm;  // of the first source, if it has a weight
   Weights narrowing;
   Layer layers[2];
+  Between between;
+  FusedSteps epilogue;
   void* packed_weights;
   bool backwards;
   Tiling tiling;
@@ -68,7 +77,7 @@ struct BackToBack {
 
   // How many threads the launch bounds leave registers for on a multiprocessor.
   CNNBENCH_HOST_DEVICE static constexpr int budgeted_threads(int products) {
-    return products <= 12 ? 512 : (products <= 16 ? 384 : 256);
+    return products <= 8 ? 512 : (products <= 16 ? 384 : 256);
   }
 };
 
@@ -86,7 +95,8 @@ CNNBENCH_HOST_DEVICE constexpr bool has_narrowing_tile(int products, bool is_int
 }
 
 // The packed weights have each chunk's widening weights and then its narrowing ones, as a vector for each
-// filter and vector of K. Then come the filters' biases, and in int8 what a sum of 1 stands for.
+// filter and vector of K. Then comes a table, with a vector for each two filters: their biases, and then in
+// int8 what their sums of 1 stand for, or else the biases again.
 //
 // A piece is what one round of products needs: a chunk's narrowing weights, and the next one's widening ones.
 struct BackToBackLayout {
@@ -94,7 +104,6 @@ struct BackToBackLayout {
   static constexpr int pixel_slice_bytes = (BackToBack::team_pixels + 2) * layers::vector_bytes;
 
   int chunks;
-  int last_chunks;  // of the second layer's filters
   int source_vectors[2];
   int k_vectors;
   int widening_bytes;
@@ -115,15 +124,14 @@ struct BackToBackLayout {
     const auto aligned = [](int bytes) { return parts_of(bytes, 128) * 128; };
     const BackToBack::Tiling& tiling = task.tiling;
     chunks = parts_of(task.layers[0].filters, chunk);
-    last_chunks = parts_of(task.layers[1].filters, chunk);
     source_vectors[0] = task.vectors_of(0);
     source_vectors[1] = task.vectors_of(1);
     k_vectors = source_vectors[0] + source_vectors[1];
     widening_bytes = chunk * k_vectors * layers::vector_bytes;
     narrowing_bytes = 8 * tiling.warp.products * chunk * layers::element_bytes(task.element);
     piece_bytes = widening_bytes + narrowing_bytes;
-    table_filters = (chunks + last_chunks) * chunk;
-    table_bytes = table_filters * (task.is_int8() ? 8 : 4);
+    table_filters = chunks * chunk + 8 * tiling.warp.products;
+    table_bytes = table_filters * 8;
     tiles = parts_of(task.images * task.height * task.width, BackToBack::team_pixels);
     keeps_weights = tiling.pipeline > chunks;
     barriers = table_bytes;

@@ -21,10 +21,9 @@ __device__ __forceinline__ void fetch_chained_layer(const Common& arguments, Sha
 // `T` is the type of the values, which are quantised first if `IsInt8`.
 template <class T, bool IsInt8, int Fragments, int Columns>
 class ChainedInput {
- public:
   static constexpr int slices = IsInt8 ? Columns : 2 * Columns;  // of K, each for one product
 
-  ChainedInput() = default;
+ public:
   __device__ __forceinline__ ChainedInput(const Values<T, 2 * Fragments, Columns>& values,
                                           const layers::Levels& levels)
       : is_signed_(levels.is_signed) {
@@ -49,8 +48,6 @@ class ChainedInput {
       }
     });
   }
-
-  [[nodiscard]] __device__ __forceinline__ const uint4& slice(int index) const { return a_[index]; }
 
   // For one chunk of filters. It leaves `weights`, which are the lane's own, at the next chunk's.
   template <class Sums, int Products>
@@ -83,8 +80,8 @@ class ChainedInput {
     use(std::false_type{});
   }
 
-  bool is_signed_ = false;
-  uint4 a_[Fragments * slices] = {};
+  bool is_signed_;
+  uint4 a_[Fragments * slices];
 };
 
 }  // namespace cnnbench::kernels::implicit_gemm

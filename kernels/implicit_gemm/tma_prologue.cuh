@@ -171,9 +171,7 @@ struct TmaPrologue {
   __device__ __forceinline__ void finish(Values<T, Rows, 1>& values, const Places& places) const {
     const SimplePrologue& steps = arguments.prologue;
     if (steps.mask != nullptr) {
-      values.for_each([&](int row, int, auto& vector) {
-        places.store_mask(steps.mask, row, 0, layers::clamp_lanes(vector, steps.function));
-      });
+      clamp_with_mask(steps.function, steps.mask, values, places);
     } else if (apply_common_activation(steps.function, steps.alpha, steps.beta, values)) {
       places.zero_the_padding(values);
     }

@@ -44,20 +44,6 @@ __device__ __forceinline__ std::uint8_t clamp_lanes(Floats<T>& values) {
   return static_cast<std::uint8_t>(passed);
 }
 
-// The same for whichever of the two it is.
-template <class T>
-__device__ __forceinline__ std::uint8_t clamp_lanes(Floats<T>& values, Function function) {
-  unsigned passed = 0;
-#pragma unroll
-  for (int i = 0; i < lanes<T>; ++i) {
-    const bool is_low = rounds_to_zero_or_less<T>(values.at[i]);
-    const bool is_high = (function == Function::relu6) & rounds_to_six_or_more<T>(values.at[i]);
-    values.at[i] = is_low ? 0.0F : (is_high ? 6.0F : values.at[i]);
-    passed |= is_low | is_high ? 0U : 1U << i;
-  }
-  return static_cast<std::uint8_t>(passed);
-}
-
 // One column of a Pointwise.
 template <class T>
 struct PointwiseLanes {

@@ -8,31 +8,54 @@
 namespace cnnbench::kernels::layers {
 namespace {
 
-template <class T>
+// A thread keeps `Held` vectors of its row in registers. With none, it reads a long row twice.
+template <class T, int Held>
 __global__ void __launch_bounds__(block_threads, 4) layer_norm_kernel(LayerNorm task, int team_threads) {
   const RowNorm& norm = task.norm;
   const RowTeam<T> team(task.matrix, team_threads);
+  const uint4* row = static_cast<const uint4*>(task.input) + team.index(0);
+  // Calls `use(column, which of the thread's it is)`.
+  const auto for_each_column = [&](const auto& use) {
+#pragma unroll
+    for (int i = 0; i < Held; ++i) {
+      if (team.member + i * team.size < team.columns) use(team.member + i * team.size, i);
+    }
+#pragma unroll 4
+    for (int column = team.member; Held == 0 && column < team.columns; column += team.size) use(column, 0);
+  };
   follow_earlier_kernels();
-  const auto fetch = [&](std::int64_t index) { return load(task.input, index); };
-  auto for_each_vector = team.vectors(fetch);
+  uint4 inputs[Held + 1] = {};
+#pragma unroll
+  for (int i = 0; i < Held; ++i) inputs[i] = row[min(team.member + i * team.size, team.columns - 1)];
+  RowSums sums = RowSums::from(norm, *reinterpret_cast<const T*>(row));
   // The weight and the bias then arrive with the rows, and not after their sums.
-  for (int channel = 8 * threadIdx.x; channel < task.matrix.channels; channel += 8 * block_threads) {
-    prefetch_to_l1(norm.weight + channel);
-    prefetch_to_l1(norm.bias + channel);
+  if (8 * threadIdx.x < task.matrix.channels) {
+    prefetch_to_l1(norm.weight + 8 * threadIdx.x);
+    prefetch_to_l1(norm.bias + 8 * threadIdx.x);
   }
-  RowSums sums = RowSums::from(norm, static_cast<const T*>(task.input)[team.index(0) * lanes<T>]);
-  for_each_vector([&](int column, const uint4& input) {
-    sums.add(norm, column, input, load_floats<T>(norm.input_bias, column));
+  Floats<T> distances[Held + 1];
+  for_each_column([&](int column, int i) {
+    sums.add(distances[i] = sums.distances_of<T>(norm, column, Held > 0 ? inputs[i] : row[column]));
   });
   const float2 moments = sums.moments(norm, team.size);
   if (!team.has_row) return;
   if (team.member == 0 && task.moments != nullptr)
-    reinterpret_cast<float2*>(task.moments)[team.row] = moments;
-  for_each_vector([&](int column, const uint4& input) {
-    const AffineLanes<T> affine({norm.weight, norm.bias, false}, column);
+    reinterpret_cast<float2*>(task.moments)[team.row] = make_float2(sums.origin + moments.x, moments.y);
+  for_each_column([&](int column, int i) {
     store<T>(task.output, team.row, column,
-             affine(normalized(input, load_floats<T>(norm.input_bias, column), moments)));
+             norm_output(norm, column,
+                         Held > 0 ? distances[i] : sums.distances_of<T>(norm, column, row[column]), moments));
   });
+}
+
+// (input + bias - moments.x) * moments.y
+template <class T>
+__device__ __forceinline__ Floats<T> normalized(const uint4& input, const Floats<T>& bias,
+                                                const float2& moments) {
+  Floats<T> values = unpack<T>(input);
+#pragma unroll
+  for (int i = 0; i < lanes<T>; ++i) values.at[i] = (values.at[i] + bias.at[i] - moments.x) * moments.y;
+  return values;
 }
 
 // Adds to the sums of g and of g * x, where g is doutput * weight and x is the normalised input.
@@ -211,8 +234,12 @@ __global__ void __launch_bounds__(block_threads)
 
 void layer_norm(const LayerNorm& task, cudaStream_t stream) {
   with_type(task.matrix.element, [&](auto type) {
-    launch_early(layer_norm_kernel<decltype(type)>, team_blocks(task.matrix), block_threads, 0, stream, task,
-                 team_size(task.matrix));
+    using T = decltype(type);
+    const int team = team_size(task.matrix);
+    const int held = divide_up(task.matrix.channels / lanes<T>, team);
+    const auto in_registers = held <= 3 ? layer_norm_kernel<T, 3> : layer_norm_kernel<T, vectors_per_thread>;
+    launch_early(held <= vectors_per_thread ? in_registers : layer_norm_kernel<T, 0>,
+                 team_blocks(task.matrix), block_threads, 0, stream, task, team);
   });
 }
 

@@ -39,4 +39,12 @@ struct Attention {
 // On tensor cores for 16-bit elements from sm_80 on, and otherwise in fp32 arithmetic.
 void attention(const Attention& task, cudaStream_t stream);
 
+// The same on Hopper, in 16 bits, for strides above 0.
+inline constexpr int widest_wgmma_head = 64;
+struct AttentionTiling {
+  int teams;              // of a block: one or two, with 64 queries each
+  bool has_short_rounds;  // of 32 keys and not 64
+};
+void wgmma_attention(const Attention& task, const AttentionTiling& tiling, cudaStream_t stream);
+
 }  // namespace cnnbench::kernels::layers

@@ -6,16 +6,6 @@
 
 namespace cnnbench::kernels::layers {
 
-// (input + bias - moments.x) * moments.y
-template <class T>
-__device__ __forceinline__ Floats<T> normalized(const uint4& input, const Floats<T>& bias,
-                                                const float2& moments) {
-  Floats<T> values = unpack<T>(input);
-#pragma unroll
-  for (int i = 0; i < lanes<T>; ++i) values.at[i] = (values.at[i] + bias.at[i] - moments.x) * moments.y;
-  return values;
-}
-
 // Sums of distances from the first channel do not cancel where the mean is far larger than the deviation.
 struct RowSums {
   float origin;
@@ -27,10 +17,19 @@ struct RowSums {
   }
 
   template <class T>
-  __device__ __forceinline__ void add(const RowNorm& norm, int column, const uint4& input,
-                                      const Floats<T>& input_bias) {
-    Floats<T> distances = normalized(input, input_bias, make_float2(origin, 1));
+  [[nodiscard]] __device__ __forceinline__ Floats<T> distances_of(const RowNorm& norm, int column,
+                                                                  const uint4& input) const {
+    Floats<T> distances = unpack<T>(input);
+    if (norm.input_bias != nullptr)
+      add_to(distances, reinterpret_cast<const Floats<T>*>(norm.input_bias)[column]);
+#pragma unroll
+    for (float& distance : distances.at) distance -= origin;
     keep_lanes(distances, norm.used_channels - column * lanes<T>);
+    return distances;
+  }
+
+  template <class T>
+  __device__ __forceinline__ void add(const Floats<T>& distances) {
 #pragma unroll
     for (const float distance : distances.at) {
       sum += distance;
@@ -38,13 +37,25 @@ struct RowSums {
     }
   }
 
-  // The row's mean and rstd. The whole warp calls this.
+  // The row's mean, as a distance, and its rstd. The whole warp calls this.
   [[nodiscard]] __device__ __forceinline__ float2 moments(const RowNorm& norm, int team_size) const {
     const float share = 1.0F / static_cast<float>(norm.used_channels);
     const float mean = norm.centres ? team_sum(sum, team_size) * share : 0;
     const float variance = fmaxf(fmaf(-mean, mean, team_sum(squares, team_size) * share), 0.0F);
-    return make_float2(origin + mean, rsqrtf(variance + norm.epsilon));
+    return make_float2(mean, rsqrtf(variance + norm.epsilon));
   }
 };
+
+template <class T>
+__device__ __forceinline__ Floats<T> norm_output(const RowNorm& norm, int column, Floats<T> distances,
+                                                 const float2& moments) {
+  const auto weight = reinterpret_cast<const Floats<T>*>(norm.weight)[column];
+  const auto bias = reinterpret_cast<const Floats<T>*>(norm.bias)[column];
+  const float offset = -moments.x * moments.y;
+#pragma unroll
+  for (int i = 0; i < lanes<T>; ++i)
+    distances.at[i] = fmaf(fmaf(distances.at[i], moments.y, offset), weight.at[i], bias.at[i]);
+  return distances;
+}
 
 }  // namespace cnnbench::kernels::layers

@@ -251,6 +251,18 @@ __device__ __forceinline__ void apply_mask(const ElementwiseStep& step, Values<T
       [&](int row, int column, auto& vector) { vector = layers::masked(vector, passed[row][column]); });
 }
 
+// ReLU or ReLU6.
+template <class T, int Rows, int Columns, class Places>
+__device__ __forceinline__ void clamp_with_mask(Function function, std::uint8_t* mask,
+                                                Values<T, Rows, Columns>& values, const Places& places) {
+  const auto apply = [&](auto tag) {
+    values.for_each([&](int row, int column, auto& vector) {
+      places.store_mask(mask, row, column, layers::clamp_lanes<T, decltype(tag)::value>(vector));
+    });
+  };
+  function == Function::relu ? apply(FunctionTag<Function::relu>{}) : apply(FunctionTag<Function::relu6>{});
+}
+
 // The steps with an operand that have no shorter form.
 template <class T, int Rows, int Columns, class Places>
 __device__ __forceinline__ void apply_with_operand(const ElementwiseStep& step,
@@ -328,9 +340,7 @@ __device__ __forceinline__ void apply_step(const ElementwiseStep& step, Values<T
   } else if (step.kind == StepKind::activation) {
     if constexpr (Kinds != Repertoire::common) {
       if (step.mask != nullptr) {
-        return values.for_each([&](int row, int column, auto& vector) {
-          places.store_mask(step.mask, row, column, layers::clamp_lanes(vector, step.function));
-        });
+        return clamp_with_mask(step.function, step.mask, values, places);
       }
     }
     apply_activation(step.function, step.alpha, step.beta, values);

@@ -184,6 +184,15 @@ __device__ __forceinline__ void prefetch_line([[maybe_unused]] const void* addre
 #endif
 }
 
+__device__ __forceinline__ void prefetch_line_if([[maybe_unused]] const void* address,
+                                                 [[maybe_unused]] bool exists) {
+#ifdef __CUDA_ARCH__
+  asm volatile(
+      "{\n.reg .pred exists;\nsetp.ne.b32 exists, %1, 0;\n@exists prefetch.global.L2 [%0];\n}" ::"l"(address),
+      "r"(int{exists}));
+#endif
+}
+
 __device__ __forceinline__ void prefetch_to_l1([[maybe_unused]] const void* address) {
 #ifdef __CUDA_ARCH__
   asm volatile("prefetch.global.L1 [%0];" ::"l"(address));

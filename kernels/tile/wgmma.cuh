@@ -43,17 +43,22 @@ struct MatrixDescriptor {
 
 #ifdef CNNBENCH_EMULATOR
   template <class T, bool Transposed>
-  [[nodiscard]] Array<float, 32 / sizeof(T)> row(unsigned index) const {
+  [[nodiscard]] T at(unsigned index, unsigned k) const {
     const unsigned row_bytes = high >> 30U == 0 ? 16 : 256 >> (high >> 30U);
     const unsigned block_stride = (high & 0x3FFFU) * 16;
     const unsigned leading = (low >> 16U) * 16;
+    const unsigned along = (Transposed ? index : k) * sizeof(T);
+    const unsigned across = Transposed ? k : index;
+    const SharedAddress plain{(low & 0x3FFFU) * 16 + across / 8 * block_stride + across % 8 * row_bytes +
+                              along / row_bytes * leading + along % row_bytes};
+    return swizzled(plain, row_bytes).template as<T>();
+  }
+
+  template <class T, bool Transposed>
+  [[nodiscard]] Array<float, 32 / sizeof(T)> row(unsigned index) const {
     Array<float, 32 / sizeof(T)> values;
     for (unsigned k = 0; k < 32 / sizeof(T); ++k) {
-      const unsigned along = (Transposed ? index : k) * sizeof(T);
-      const unsigned across = Transposed ? k : index;
-      const SharedAddress plain{(low & 0x3FFFU) * 16 + across / 8 * block_stride + across % 8 * row_bytes +
-                                along / row_bytes * leading + along % row_bytes};
-      values[k] = swizzled(plain, row_bytes).template as<T>();
+      values[k] = at<T, Transposed>(index, k);
       if (sizeof(T) == 4) values[k] = __uint_as_float(__float_as_uint(values[k]) & ~0x1FFFU);
     }
     return values;
@@ -176,22 +181,30 @@ __device__ __forceinline__ void wgmma([[maybe_unused]] AccumulatorsOf<T> (&sums)
 #endif
 }
 
-// The same with each warp's 16 rows of A in its registers, as mma.sync has them. B is in slices.
-template <class T, int Products>
+// The same with each warp's 16 rows of A in its registers, as mma.sync has them. Only B can be transposed.
+template <class T, bool Transposed = false, int Products>
 __device__ __forceinline__ void wgmma([[maybe_unused]] AccumulatorsOf<T> (&sums)[Products],
                                       [[maybe_unused]] const uint4& a, [[maybe_unused]] MatrixDescriptor b) {
 #if defined(CNNBENCH_EMULATOR)
   for (int product = 0; product < Products; ++product) {
-    const SharedAddress own{(b.low & 0x3FFFU) * 16 + 128 * product + 4 * lane_index()};
-    mma<T>(sums[product], a, own.as<unsigned>(), (own + (b.low >> 16U) * 16).as<unsigned>());
+    constexpr unsigned in_a_word = 4 / sizeof(T);
+    Array<T, 2 * in_a_word> column;
+    for (unsigned i = 0; i < 2 * in_a_word; ++i)
+      column[i] = b.at<T, Transposed>(8 * product + lane_group(),
+                                      (i / in_a_word * 4 + group_member()) * in_a_word + i % in_a_word);
+    mma<T>(sums[product], a, bits_as<uint2>(column).x, bits_as<uint2>(column).y);
   }
 #elif defined(CNNBENCH_WGMMA) && defined(__CUDA_ARCH__)
   if constexpr (std::is_same_v<T, std::uint8_t>) {
     CNNBENCH_WGMMAS_OF(CNNBENCH_FROM_REGISTERS, "+r", "k32.s32.u8.s8", ", 1;")
   } else if constexpr (std::is_same_v<T, std::int8_t>) {
     CNNBENCH_WGMMAS_OF(CNNBENCH_FROM_REGISTERS, "+r", "k32.s32.s8.s8", ", 1;")
+  } else if constexpr (std::is_same_v<T, __half> && Transposed) {
+    CNNBENCH_WGMMAS_OF(CNNBENCH_FROM_REGISTERS, "+f", "k16.f32.f16.f16", ", 1, 1, 1, 1;")
   } else if constexpr (std::is_same_v<T, __half>) {
     CNNBENCH_WGMMAS_OF(CNNBENCH_FROM_REGISTERS, "+f", "k16.f32.f16.f16", ", 1, 1, 1, 0;")
+  } else if constexpr (Transposed) {
+    CNNBENCH_WGMMAS_OF(CNNBENCH_FROM_REGISTERS, "+f", "k16.f32.bf16.bf16", ", 1, 1, 1, 1;")
   } else {
     CNNBENCH_WGMMAS_OF(CNNBENCH_FROM_REGISTERS, "+f", "k16.f32.bf16.bf16", ", 1, 1, 1, 0;")
   }

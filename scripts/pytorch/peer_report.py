@@ -15,7 +15,8 @@ from .workloads import MEGABYTE, WORKLOADS
 class Timing:
     name: str  # a peer's mode, or an engine
     images_per_second: float | None = None
-    # The peak beyond the data set, which is one batch for a peer. Neither side counts the CUDA context.
+    # The peak beyond the data set, which is one batch for a peer. Neither side counts the CUDA context,
+    # or what its search for kernels tried.
     working_memory_mb: float | None = None
     failure: str | None = None
     details: dict[str, Any] = field(default_factory=dict)
@@ -30,11 +31,11 @@ def data_set_megabytes(run: dict[str, Any]) -> float:
 
 
 def engine_timing(engine: str, run: dict[str, Any]) -> Timing:
-    peak = run.get("peak_memory_mb")
+    held = run.get("timed_memory_mb")
     return Timing(
         engine,
         run["images_per_second"],
-        peak - data_set_megabytes(run) if peak else None,
+        held - data_set_megabytes(run) if held else None,
         details={"run": run},
     )
 

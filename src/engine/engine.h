@@ -60,6 +60,7 @@ struct EngineReport {
   std::int64_t skipped_updates = 0;  // for fp16 overflow, since the reset
   std::vector<KernelOccupancy> occupancy;
   std::int64_t int8_multiply_adds = 0;  // of one image: Node::multiply_adds of those that multiply integers
+  std::optional<std::int64_t> held_bytes;  // of an engine whose search may have set its peak
 };
 
 // One kernel of a step, as timed on the card.

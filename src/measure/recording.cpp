@@ -97,7 +97,9 @@ RunRecord begin_record(const Case& subject, const RunOptions& options, const Pla
 
 void record_engine_report(RunRecord& run, const EngineReport& report, Progress& progress) {
   run.kernel_path = report.path;
-  run.peak_memory_mb = std::round(100 * megabytes(report.peak_bytes)) / 100;
+  const auto rounded_megabytes = [](std::int64_t bytes) { return std::round(100 * megabytes(bytes)) / 100; };
+  run.peak_memory_mb = rounded_megabytes(report.peak_bytes);
+  run.timed_memory_mb = rounded_megabytes(report.held_bytes.value_or(report.peak_bytes));
   run.skipped_updates = report.skipped_updates;
   if (run.precision == precision_name(Precision::int8)) {
     run.int8_percent = 100 * static_cast<double>(report.int8_multiply_adds) /

@@ -141,3 +141,5 @@ CNNBENCH_FIELD(Integer, ecc_lifetime_uncorrected)
 CNNBENCH_FIELD(Text, posted_card)  // in a post, which has no UUID: the same in all the runs of one card
 // int8
 CNNBENCH_FIELD(Real, int8_percent)  // of the multiply-adds
+// Memory
+CNNBENCH_FIELD(Real, timed_memory_mb)  // what the timed steps held, once the search had freed its own

@@ -161,21 +161,19 @@ const Workload& small_transformer() {
   return workload;
 }
 
-std::vector<Workload> attention_networks(bool has_a_card) {
+std::vector<Workload> attention_networks() {
   struct Case {
     int heads, queries, keys, key_size, value_size;
     bool has_bias = false;
     float scale = 0.25F;
     int windows = 1;
   };
-  std::vector<Case> cases{Case{2, 69, 133, 64, 64},
-                          Case{2, 16, 144, 32, 64},
-                          Case{3, 49, 49, 32, 32, true},
-                          Case{1, 20, 70, 136, 144},
-                          Case{2, 5, 64, 12, 5, false, -0.5F},
-                          Case{2, 21, 21, 16, 24, true, 0.25F, 3}};
-  // At a batch of 8, it has enough heads for the largest blocks.
-  if (has_a_card) cases.push_back({16, 140, 330, 8, 8});
+  const std::vector<Case> cases{Case{2, 69, 133, 64, 64},
+                                Case{1, 130, 290, 32, 64},
+                                Case{3, 49, 49, 32, 32, true},
+                                Case{1, 20, 70, 136, 144},
+                                Case{2, 5, 64, 12, 5, false, -0.5F},
+                                Case{2, 21, 21, 16, 24, true, 0.25F, 3}};
   std::vector<Workload> workloads;
   for (const Case& each : cases) {
     NetworkBuilder net({3, each.windows, std::max(each.queries, each.keys)});

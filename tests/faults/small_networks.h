@@ -31,6 +31,6 @@ const Workload& small_imported_network();
 const Workload& small_transformer();
 
 // One attention, read in place from one layer, for each kernel and each way that its tiles can end.
-std::vector<Workload> attention_networks(bool has_a_card = false);
+std::vector<Workload> attention_networks();
 
 }  // namespace cnnbench

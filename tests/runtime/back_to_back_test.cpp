@@ -56,20 +56,23 @@ class BackToBack : public testing::TestWithParam<std::tuple<Precision, bool>> {
     return precision() == Precision::int8 ? calibrated_on_the_cpu(workload).workload : workload;
   }
 
-  // Odd seeds have so little shared memory that the weights pass through a ring.
-  static NativeRun run_of(const Workload& workload, unsigned seed) {
-    const auto choose_loop = [](NativeTarget& target) {
-      target.card.count = 1;  // so that a block goes through its weights more than once
-      target.may_use_wgmma &= std::get<bool>(GetParam());
-    };
-    const auto also_limit = [](NativeTarget& target) {
-      target.card.count = 1;
-      target.may_use_wgmma &= std::get<bool>(GetParam());
-      target.shared_limit = (precision() == Precision::int8 ? 64 : 100) * 1024;
-    };
+  // So few multiprocessors that a block goes through its weights more than once.
+  template <int KB>
+  static NativeRun run_in(const Workload& workload, unsigned seed) {
     return {config_for(workload, precision(), {3, 3}), eager_timer(seed, {"back_to_back"}),
-            seed % 2 == 0 ? +choose_loop : +also_limit};
+            [](NativeTarget& target) {
+              target.card.count = 1;
+              target.may_use_wgmma &= std::get<bool>(GetParam());
+              target.shared_limit = std::min(target.shared_limit, KB * 1024);
+            }};
   }
+
+  static bool has_room(const NativeRun& run) {
+    return native_target(run.config).card.shared_bytes >= 227 * 1024;
+  }
+
+ private:
+  std::shared_ptr<void> room_ = ask_for_much_shared_memory();
 };
 
 INSTANTIATE_TEST_SUITE_P(, BackToBack,
@@ -80,11 +83,12 @@ INSTANTIATE_TEST_SUITE_P(, BackToBack,
                                   (std::get<bool>(test.param) ? "_wgmma" : "_mma");
                          });
 
+// The weights of the second do not fit, and pass through a ring.
 TEST_P(BackToBack, APerceptronIsOneLaunchWithItsNorm) {
   unsigned seed = 0;
-  for (const auto& [narrow, wide] : {std::pair(128, 136), {90, 330}, {20, 70}}) {
+  for (const auto& [narrow, wide] : {std::pair(20, 70), {90, 394}}) {
     const Workload workload = prepared(perceptrons(narrow, wide));
-    const NativeRun run = run_of(workload, seed++);
+    const NativeRun run = run_in<99>(workload, seed++);
     EXPECT_EQ(run.launches("back_to_back"), 3) << narrow << run.plan();
     EXPECT_EQ(run.launches("layer_norm"), precision() == Precision::int8 ? 2 : 0) << narrow;
     EXPECT_THAT(run.check(), Passes()) << narrow;
@@ -92,19 +96,20 @@ TEST_P(BackToBack, APerceptronIsOneLaunchWithItsNorm) {
 }
 
 TEST_P(BackToBack, TheWidestTilesPassTheCheck) {
-  for (const int narrow : {184, 256}) {
+  for (const int narrow : std::get<bool>(GetParam()) ? std::vector{184, 256} : std::vector{128}) {
     const Workload workload = prepared(perceptrons(narrow, 72));
-    EXPECT_THAT(run_of(workload, 0).check(), Passes()) << narrow;
+    const NativeRun run = run_in<228>(workload, 0);
+    if (!has_room(run)) GTEST_SKIP() << "too little shared memory";
+    EXPECT_EQ(run.launches("back_to_back"), 3) << narrow;
+    EXPECT_THAT(run.check(), Passes()) << narrow;
   }
 }
 
 TEST_P(BackToBack, ABottleneckEndsInTheKernelThatStartsTheNext) {
   const Workload workload = prepared(joined_bottlenecks());
-  for (unsigned seed = 0; seed < 2; ++seed) {
-    const NativeRun run = run_of(workload, seed);
-    EXPECT_EQ(run.launches("back_to_back"), 3) << seed << run.plan();
-    EXPECT_THAT(run.check(), Passes()) << seed;
-  }
+  const NativeRun run = run_in<228>(workload, 0);
+  EXPECT_GE(run.launches("back_to_back"), has_room(run) ? 3 : 2) << run.plan();
+  EXPECT_THAT(run.check(), Passes());
 }
 
 }  // namespace

@@ -161,7 +161,7 @@ TEST_P(CudnnOnGpu, EveryOperatorPassesTheCheckOnEachInterface) {
   for (const Workload* workload : small_workloads()) workloads.push_back(*workload);
   for (unsigned seed = 0; seed < 4; ++seed)
     workloads.push_back(random_network(seed + 4 * static_cast<unsigned>(GetParam())));
-  std::ranges::move(attention_networks(/*has_a_card=*/true), std::back_inserter(workloads));
+  std::ranges::move(attention_networks(), std::back_inserter(workloads));
   workloads.push_back(small_transformer());
   for (const CudnnInterfaces interfaces : {CudnnInterfaces::all, CudnnInterfaces::descriptor_api}) {
     const auto library = nvidia_library(0, interfaces);

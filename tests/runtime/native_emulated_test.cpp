@@ -1,6 +1,9 @@
 #include <gmock/gmock.h>
 
+#include <utility>
+
 #include "tests/compile/programs.h"
+#include "tests/emulator/emulator.h"
 #include "tests/faults/small_networks.h"
 #include "tests/runtime/emulated.h"
 #include "tests/runtime/native_test.h"
@@ -9,6 +12,11 @@
 namespace cnnbench::runtime {
 
 bool can_run_native(Precision /*precision*/) { return true; }
+
+std::shared_ptr<void> ask_for_much_shared_memory() {
+  const auto before = std::exchange(emulator::card().shared_bytes, 227 * 1024);
+  return {nullptr, [before](void* /*nothing*/) { emulator::card().shared_bytes = before; }};
+}
 
 std::unique_ptr<GraphEngine> native_engine(const EngineConfig& config, const NativeTarget& card,
                                            const compile::Timer& timer) {

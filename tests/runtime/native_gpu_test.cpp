@@ -12,6 +12,8 @@ bool can_run_native(Precision precision) {
 }
 
 // The older interface has no kernels to compile first.
+std::shared_ptr<void> ask_for_much_shared_memory() { return {}; }
+
 std::unique_ptr<GraphEngine> native_engine(const EngineConfig& config, const NativeTarget& card,
                                            const compile::Timer& timer) {
   static const auto* library = new auto(nvidia_library(0, CudnnInterfaces::descriptor_api));

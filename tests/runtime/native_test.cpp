@@ -196,6 +196,26 @@ TEST_P(Native, APoolAndItsSmallLayersAreOneLaunch) {
   }
 }
 
+// The timer picks each of the four tilings in turn.
+TEST_P(Native, AttentionOnWgmmaPassesTheCheck) {
+  if (GetParam() == Precision::fp32) GTEST_SKIP() << "only in 16 bits";
+  for (Workload& workload : attention_networks()) {
+    workload.network.outputs.resize(1);
+    const EngineConfig config = config_for(workload, GetParam(), {2, 2});
+    const bool suits = native_target(config).card.architecture == kernels::hopper &&
+                       workload.network[2].shape.channels <= 64;
+    for (int tiling = 0; tiling < (suits ? 4 : 0); ++tiling) {
+      const NativeRun run(config, [=, others = eager_timer(0)](const compile::Kernel& kernel, int images,
+                                                               compile::Search search) {
+        return kernel.type().name == "wgmma_attention" ? compile::Choice{tiling, 0.5, search}
+                                                       : others(kernel, images, search);
+      });
+      EXPECT_EQ(run.launches("wgmma_attention"), 1) << workload.name;
+      EXPECT_THAT(run.check(), Passes()) << workload.name << ", tiling " << tiling;
+    }
+  }
+}
+
 TEST_P(Native, StemsPassTheCheck) {
   const WindowAxis ceil_mode{.size = 3, .stride = 2, .pad_after = 1};
   unsigned seed = 0;

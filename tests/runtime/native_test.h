@@ -12,6 +12,8 @@ namespace cnnbench::runtime {
 
 // Each of the two programs defines these.
 bool can_run_native(Precision precision);
+// The emulator's card has an H100's shared memory for as long as the result lives. A real one keeps its own.
+std::shared_ptr<void> ask_for_much_shared_memory();
 std::unique_ptr<GraphEngine> native_engine(const EngineConfig& config, const NativeTarget& card,
                                            const compile::Timer& timer);
 

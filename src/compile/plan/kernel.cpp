@@ -29,6 +29,8 @@ std::string attributes(const Kind& any) {
     return fmt::format("{} {} {}", any.axes.count, any.axes.move_vectors, any.only_pads);
   } else if constexpr (std::is_same_v<Kind, op::Resample>) {
     return fmt::format("{} {}", any.repeats, any.halves);
+  } else if constexpr (std::is_same_v<Kind, op::Products>) {
+    return std::to_string(any.windows);
   } else if constexpr (requires { any.window; }) {
     return attributes(any.window);
   } else {

@@ -50,7 +50,7 @@ void* Match::scratch(std::int64_t bytes) {
 }
 
 void Match::may_overwrite(TensorId output, TensorId input) {
-  if (input == no_tensor || !type(input).is_dense()) return;
+  if (std::ranges::count(needs_.reads, input) == 0 || !type(input).is_dense()) return;
   TensorType like = type(input);
   if (like.is_quantized() && type(output).is_quantized())
     std::tie(like.element, like.scale) = std::tie(type(output).element, type(output).scale);

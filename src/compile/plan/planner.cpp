@@ -90,6 +90,24 @@ class Planner {
     if (graph_.layout.infers()) fuse_blocks(chooser);
   }
 
+  // Attention fuses with nothing, but more than one type of kernel may take it.
+  void choose_attention(Chooser& chooser) {
+    for (int index = 0; index < std::ssize(graph_.operations); ++index) {
+      const int region = cover_.owner(index);
+      if (region < 0 || graph_.as<op::Products>(index) == nullptr) continue;
+      Contest contest(cover_);
+      for (const KernelType& type : types_) {
+        if (type.suits || &type == &cover_.kernel(region).type()) continue;
+        contest.enter([&] { cover_.insist_on(region, type); },
+                      [&]() -> std::optional<double> {
+                        if (&cover_.kernel(region).type() != &type) return std::nullopt;
+                        return cover_.saving([&](const Kernel& kernel) { return chooser.seconds(kernel); });
+                      });
+      }
+      contest.finish();
+    }
+  }
+
   [[nodiscard]] std::vector<Kernel> kernels() const { return cover_.in_order(); }
 
  private:
@@ -223,7 +241,10 @@ std::vector<Kernel> plan_kernels(const StepGraph& graph, const Limits& limits,
                                  std::span<const KernelType> types, Chooser* chooser) {
   Planner planner(graph, limits, types);
   planner.fuse_passes();
-  if (chooser != nullptr) planner.fuse_convolutions(*chooser);
+  if (chooser != nullptr) {
+    planner.fuse_convolutions(*chooser);
+    planner.choose_attention(*chooser);
+  }
   return planner.kernels();
 }
 

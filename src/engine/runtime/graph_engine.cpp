@@ -94,7 +94,8 @@ EngineReport GraphEngine::report() {
           .occupancy =
               least_occupancy(program(), multiprocessors_of(config().device),
                               gpu::device_attribute(cudaDevAttrMaxThreadsPerMultiProcessor, config().device)),
-          .int8_multiply_adds = int8_multiply_adds(*program().graph)};
+          .int8_multiply_adds = int8_multiply_adds(*program().graph),
+          .held_bytes = ledger().held()};
 }
 
 // Each launch is timed in its turn, so that it finds the values that it does in a step.

@@ -23,6 +23,7 @@ class MemoryLedger {
 
   // What the card has free, within the limit.
   [[nodiscard]] std::int64_t available() const;
+  [[nodiscard]] std::int64_t held() const { return held_; }
   [[nodiscard]] std::int64_t peak() const { return peak_; }
 
  private:

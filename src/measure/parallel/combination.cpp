@@ -37,8 +37,8 @@ void combine_figures(RunRecord& run, const RankResults& ranks) {
                            &RunRecord::tflops, &RunRecord::spread_percent, &RunRecord::drift_percent}) {
     run.*field = slowest.*field;
   }
-  for (const auto field :
-       {&RunRecord::peak_memory_mb, &RunRecord::check_error, &RunRecord::max_temperature_c}) {
+  for (const auto field : {&RunRecord::peak_memory_mb, &RunRecord::timed_memory_mb, &RunRecord::check_error,
+                           &RunRecord::max_temperature_c}) {
     run.*field = with_most(ranks, field).*field;
   }
   for (const auto field : {&RunRecord::final_loss, &RunRecord::communication_seconds})

@@ -124,7 +124,7 @@ def test_ratios_are_to_the_fastest_peer():
     run = {
         "workload": "cnn",
         "images_per_second": 9e6,
-        "peak_memory_mb": 1100,
+        "timed_memory_mb": 1100,
         "size_mb": 1000,
         "status": "ok",
     }
@@ -138,13 +138,13 @@ def test_ratios_are_to_the_fastest_peer():
 
 
 def test_an_engines_working_memory_is_beyond_the_data_set_that_it_holds():
-    run = {"images_per_second": 1, "peak_memory_mb": 1000, "images": 640, "size_mb": 800}
+    run = {"images_per_second": 1, "timed_memory_mb": 1000, "images": 640, "size_mb": 800}
     assert engine_timing("fused", {**run, "workload": "unet"}).working_memory_mb == 200
     assert round(engine_timing("fused", {**run, "workload": "unet-infer"}).working_memory_mb) == 520
 
 
 def test_an_engine_is_charged_for_one_batch_of_outputs():
-    run = {"workload": "a.onnx", "images_per_second": 1, "peak_memory_mb": 1000, "images": 40, "size_mb": 800}
+    run = {"workload": "a.onnx", "images_per_second": 1, "timed_memory_mb": 1000, "images": 40, "size_mb": 800}
     engine = engine_timing("fused", run)
     peer = Timing("original", 1, 30, details={"result_mb": 10})
     assert Comparison(Case("unet-infer", "fp16", 8), [peer], [engine]).memory_mb(engine) == 160

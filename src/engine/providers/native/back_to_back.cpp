@@ -1,4 +1,4 @@
-// Two 1x1 convolutions as one kernel, with a layer norm before them, a shortcut, and any steps.
+// Two 1x1 convolutions as one kernel, with a layer norm before them, a shortcut, and any steps after them.
 #include "kernels/implicit_gemm/back_to_back.h"
 
 #include <fmt/core.h>
@@ -62,12 +62,35 @@ std::optional<Run> take_shortcut(Match& match, Run& run) {
 }
 
 // Returns its bias.
-const float* fill_layer(Match& match, const op::Convolve& layer, const Run& after, BackToBack::Layer& made) {
+const float* fill_layer(Match& match, const op::Convolve& layer, const Run& after, BackToBack::Layer& made,
+                        kernels::FusedSteps& steps) {
   made = {layer.shape.filters, match.type(layer.output).shape.channels, match.type(layer.input).levels(),
           match.read<float>(layer.filter_scales)};
-  fill_epilogue(match, after, layer.shape.filters, made.steps,
+  fill_epilogue(match, after, layer.shape.filters, steps,
                 made.input.exist() ? kernels::Repertoire::int8 : kernels::Repertoire::common);
-  return take_bias(made.steps);
+  return take_bias(steps);
+}
+
+BackToBack::Between between_of(Match& match, const kernels::FusedSteps& steps, const BackToBack& task) {
+  using kernels::StepKind;
+  const auto* step = steps.begin();
+  const auto tensor_if = [&](StepKind kind) {
+    if (step == steps.end() || step->kind != kind) return kernels::StridedTensor{};
+    const kernels::StridedTensor& tensor = step->operand;
+    match.require(tensor.levels.exist() == task.is_int8() && tensor.pixel_stride > 0 &&
+                  tensor.image_stride == std::int64_t{task.height} * task.width * tensor.pixel_stride &&
+                  (kind == StepKind::store ? tensor.levels == task.layers[1].input
+                                           : step->op == op::BinaryOperator::add));
+    return (step++)->operand;
+  };
+  BackToBack::Between between{.residual = tensor_if(StepKind::binary)};
+  if (step != steps.end() && step->kind == StepKind::activation && kernels::is_common(step->function)) {
+    between = {between.residual, {}, step->function, step->alpha, step->beta};
+    ++step;
+  }
+  between.stored = tensor_if(StepKind::store);
+  match.require(step == steps.end());
+  return between;
 }
 
 std::optional<BackToBack> take_both(Match& match) {
@@ -87,7 +110,8 @@ std::optional<BackToBack> take_both(Match& match) {
     task.norm = row_norm_of(match, *norm);
     input = norm->input;
   }
-  add_source(match, widen, input, fill_layer(match, widen, between, task.layers[0]), task);
+  kernels::FusedSteps steps{};
+  add_source(match, widen, input, fill_layer(match, widen, between, task.layers[0], steps), task);
   if (shortcut) {
     // Integer sums of two scales cannot be added as they are.
     const auto* other = match.take_producer<op::Convolve>(shortcut->source);
@@ -97,7 +121,9 @@ std::optional<BackToBack> take_both(Match& match) {
     add_source(match, *other, other->input, Pattern(match, *shortcut).bias(), task);
   }
   const Run after = match.take_run_after(narrow->output);
-  task.narrowing = weights_of(match, *narrow, fill_layer(match, *narrow, after, task.layers[1]));
+  task.narrowing =
+      weights_of(match, *narrow, fill_layer(match, *narrow, after, task.layers[1], task.epilogue));
+  task.between = between_of(match, steps, task);
   match.require(is_plain(match, *narrow) && narrow->shape.is_gemm() &&
                 narrow->shape.precision == widen.shape.precision && match.graph().layout.infers() &&
                 !match.graph()[widen.output].constant && fits_32_bits(match));

@@ -23,6 +23,7 @@ compile::KernelType implicit_gemm(const NativeTarget& target);
 compile::KernelType winograd(const NativeTarget& target);
 compile::KernelType implicit_wgrad(const NativeTarget& target);
 compile::KernelType winograd_wgrad(const NativeTarget& target);
+compile::KernelType wgmma_attention(const NativeTarget& target);
 std::vector<NativeKernel> depthwise_kernels(const NativeTarget& target);
 std::vector<NativeKernel> toeplitz_kernels(const NativeTarget& target);
 std::vector<NativeKernel> gemm_kernels(const NativeTarget& target);

@@ -18,8 +18,8 @@ class NativeProvider final : public Provider {
       }
     }
     // A region that another's trial changes goes to the first type that takes it, and these take nearly all.
-    for (const auto type_of :
-         {native::implicit_gemm, native::winograd, native::implicit_wgrad, native::winograd_wgrad})
+    for (const auto type_of : {native::implicit_gemm, native::winograd, native::implicit_wgrad,
+                               native::winograd_wgrad, native::wgmma_attention})
       types.push_back(type_of(target_));
     return types;
   }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "engine/providers/steps.h"
+#include "kernels/layers/products.h"
 
 namespace cnnbench::providers::passes {
 
@@ -24,6 +25,7 @@ void group_statistics(Match& match);
 
 void matmul(Match& match);
 void attention(Match& match);
+std::optional<layers::Attention> take_attention(Match& match);
 
 void max_pool(Match& match);
 void max_pool_gradient(Match& match);

@@ -36,15 +36,20 @@ void matmul(Match& match) {
   match.offer([task = products_of(match, *found)](const Call& call) { layers::matmul(task, call.stream); });
 }
 
-void attention(Match& match) {
+std::optional<layers::Attention> take_attention(Match& match) {
   const auto* found = match.take<op::Products>([](const op::Products& any) { return any.values.exists(); });
-  if (found == nullptr) return;
+  if (found == nullptr) return std::nullopt;
   layers::Attention task{
       products_of(match, *found), read_whole(match, found->values, *found), {}, found->scale, found->windows};
   if (found->bias.exists())
     task.bias =
         read_strided(match, found->bias, {task.of.keys, found->windows * task.of.heads, task.of.queries});
-  match.offer([task](const Call& call) { layers::attention(task, call.stream); });
+  return task;
+}
+
+void attention(Match& match) {
+  if (const std::optional<layers::Attention> task = take_attention(match))
+    match.offer([task = *task](const Call& call) { layers::attention(task, call.stream); });
 }
 
 }  // namespace cnnbench::providers::passes
