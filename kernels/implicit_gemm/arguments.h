@@ -43,7 +43,8 @@ struct Arguments : Common {
   Layout layout;
   int pixels_at_once;  // that a block's threads copy
   int patch_pixels;
-  int row_pitch;  // of the patch, in pixels
+  int row_pitch;                  // of the patch, in pixels
+  bool normalizes_and_rectifies;  // its prologue is an affine map and ReLU, and stores nothing
 
   Divisor stage_vectors;
   Divisor channel_stages;

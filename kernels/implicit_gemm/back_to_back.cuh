@@ -50,6 +50,8 @@ class BackToBackWarp {
     for (unsigned i = threadIdx.x; i < layout_.table_bytes / layers::vector_bytes; i += blockDim.x)
       *SharedAddress::of_vector(i) =
           layers::load(task_.packed_weights, layout_.weight_bytes() / layers::vector_bytes + i);
+    if (task_.norm.weight != nullptr)
+      layers::stage_arrays(task_.norm, task_.sources[0].weights.channels, norm_arrays());
     WeightRing<uses_wgmma> ring(task_, layout_, divide_up(layout_.tiles - blockIdx.x, step));
     wait_for_earlier_kernels();
     unsigned tile = team_ * gridDim.x + blockIdx.x;
@@ -69,6 +71,9 @@ class BackToBackWarp {
  private:
   [[nodiscard]] __device__ __forceinline__ SharedAddress team_pixels() const {
     return SharedAddress::of_vector(0) + (layout_.pixels + team_ * layout_.k_vectors * slice_bytes);
+  }
+  [[nodiscard]] __device__ __forceinline__ float* norm_arrays() const {
+    return shared_memory<float>() + layout_.norm / 4;
   }
   // Of the lane's two rows, among the team's.
   [[nodiscard]] __device__ __forceinline__ static unsigned row_of(unsigned lower) {
@@ -129,7 +134,8 @@ class BackToBackWarp {
 
   // The four lanes of a group share two rows, and each changes the vectors that it copied.
   __device__ __forceinline__ void normalize_pixels() const {
-    const layers::RowNorm& norm = task_.norm;
+    const layers::RowNorm norm =
+        layers::with_arrays_at(task_.norm, task_.sources[0].weights.channels, norm_arrays());
     const SharedAddress own = team_pixels() + row_of(0) * layers::vector_bytes;
     const auto for_each_vector = [&](const auto& use) {
 #pragma unroll 1

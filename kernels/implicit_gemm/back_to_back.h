@@ -114,6 +114,7 @@ struct BackToBackLayout {
   int tiles;
   bool keeps_weights;
   // Places in shared memory, after the table.
+  int norm;
   int barriers;
   int pixels;
   int ring;
@@ -134,7 +135,10 @@ struct BackToBackLayout {
     table_bytes = table_filters * 8;
     tiles = parts_of(task.images * task.height * task.width, BackToBack::team_pixels);
     keeps_weights = tiling.pipeline > chunks;
-    barriers = table_bytes;
+    norm = table_bytes;
+    barriers =
+        norm +
+        (task.norm.weight != nullptr ? layers::RowNorm::arrays * 4 * task.sources[0].weights.channels : 0);
     pixels = aligned(barriers + 24 * tiling.pipeline);
     const int end = aligned(pixels + tiling.teams * k_vectors * pixel_slice_bytes);
     // The first piece has no narrowing weights, and the last no widening ones.

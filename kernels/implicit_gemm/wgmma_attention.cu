@@ -46,6 +46,11 @@ class TeamAttention {
       emptied(threadIdx.x).init(4 * busy_teams);
       fence_proxy_async();
     }
+    if (threadIdx.x == warp_size) {
+      prefetch_map(maps_.queries);
+      prefetch_map(maps_.keys);
+      prefetch_map(maps_.values);
+    }
     __syncthreads();
     follow_earlier_kernels();
     if (warp / 4 >= busy_teams) return;

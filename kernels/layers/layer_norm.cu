@@ -11,7 +11,6 @@ namespace {
 // A thread keeps `Held` vectors of its row in registers. With none, it reads a long row twice.
 template <class T, int Held>
 __global__ void __launch_bounds__(block_threads, 4) layer_norm_kernel(LayerNorm task, int team_threads) {
-  const RowNorm& norm = task.norm;
   const RowTeam<T> team(task.matrix, team_threads);
   const uint4* row = static_cast<const uint4*>(task.input) + team.index(0);
   // Calls `use(column, which of the thread's it is)`.
@@ -27,12 +26,14 @@ __global__ void __launch_bounds__(block_threads, 4) layer_norm_kernel(LayerNorm 
   uint4 inputs[Held + 1] = {};
 #pragma unroll
   for (int i = 0; i < Held; ++i) inputs[i] = row[min(team.member + i * team.size, team.columns - 1)];
-  RowSums sums = RowSums::from(norm, *reinterpret_cast<const T*>(row));
-  // The weight and the bias then arrive with the rows, and not after their sums.
-  if (8 * threadIdx.x < task.matrix.channels) {
-    prefetch_to_l1(norm.weight + 8 * threadIdx.x);
-    prefetch_to_l1(norm.bias + 8 * threadIdx.x);
+  const T first = *reinterpret_cast<const T*>(row);
+  if constexpr (Held > 0) {
+    stage_arrays(task.norm, task.matrix.channels, shared_memory<float>());
+    __syncthreads();
   }
+  const RowNorm norm =
+      Held > 0 ? with_arrays_at(task.norm, task.matrix.channels, shared_memory<float>()) : task.norm;
+  RowSums sums = RowSums::from(norm, first);
   Floats<T> distances[Held + 1];
   for_each_column([&](int column, int i) {
     sums.add(distances[i] = sums.distances_of<T>(norm, column, Held > 0 ? inputs[i] : row[column]));
@@ -237,9 +238,11 @@ void layer_norm(const LayerNorm& task, cudaStream_t stream) {
     using T = decltype(type);
     const int team = team_size(task.matrix);
     const int held = divide_up(task.matrix.channels / lanes<T>, team);
-    const auto in_registers = held <= 3 ? layer_norm_kernel<T, 3> : layer_norm_kernel<T, vectors_per_thread>;
-    launch_early(held <= vectors_per_thread ? in_registers : layer_norm_kernel<T, 0>,
-                 team_blocks(task.matrix), block_threads, 0, stream, task, team);
+    const unsigned blocks = team_blocks(task.matrix);
+    if (held > vectors_per_thread)
+      return launch_early(layer_norm_kernel<T, 0>, blocks, block_threads, 0, stream, task, team);
+    launch_early(held <= 3 ? layer_norm_kernel<T, 3> : layer_norm_kernel<T, vectors_per_thread>, blocks,
+                 block_threads, RowNorm::arrays * task.matrix.channels * sizeof(float), stream, task, team);
   });
 }
 

@@ -8,6 +8,8 @@
 namespace cnnbench::kernels::layers {
 
 struct RowNorm {
+  static constexpr int arrays = 3;
+
   int used_channels;        // those before the padding
   const float* input_bias;  // may be null
   const float* weight;

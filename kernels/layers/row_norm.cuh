@@ -6,6 +6,25 @@
 
 namespace cnnbench::kernels::layers {
 
+// The block copies a norm's arrays to shared memory. From global memory, each of a row's vectors would wait
+// for them in turn.
+__device__ __forceinline__ void stage_arrays(const RowNorm& norm, int channels, float* to) {
+  for (int channel = 4 * threadIdx.x; channel < channels; channel += 4 * blockDim.x) {
+    const Floats<float> terms[] = {load_floats<float>(norm.input_bias, channel / 4),
+                                   load_floats<float>(norm.weight, channel / 4),
+                                   load_floats<float>(norm.bias, channel / 4)};
+#pragma unroll
+    for (int i = 0; i < RowNorm::arrays; ++i) store<float>(to + i * channels, channel / 4, terms[i]);
+  }
+}
+
+// The norm that reads them there, after a barrier.
+__device__ __forceinline__ RowNorm with_arrays_at(const RowNorm& norm, int channels, const float* first) {
+  return {norm.used_channels, norm.input_bias != nullptr ? first : nullptr,
+          first + channels,   first + 2 * channels,
+          norm.epsilon,       norm.centres};
+}
+
 // Sums of distances from the first channel do not cancel where the mean is far larger than the deviation.
 struct RowSums {
   float origin;
@@ -20,8 +39,7 @@ struct RowSums {
   [[nodiscard]] __device__ __forceinline__ Floats<T> distances_of(const RowNorm& norm, int column,
                                                                   const uint4& input) const {
     Floats<T> distances = unpack<T>(input);
-    if (norm.input_bias != nullptr)
-      add_to(distances, reinterpret_cast<const Floats<T>*>(norm.input_bias)[column]);
+    if (norm.input_bias != nullptr) add_to(distances, load_floats<T>(norm.input_bias, column));
 #pragma unroll
     for (float& distance : distances.at) distance -= origin;
     keep_lanes(distances, norm.used_channels - column * lanes<T>);

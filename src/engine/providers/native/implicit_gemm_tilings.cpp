@@ -30,18 +30,25 @@ std::vector<WarpTile> warp_tiles(Precision precision, const NativeTarget& target
   return listed(gemm::mma_tiles);
 }
 
-// The models are rough, so each kind of tile keeps its best, and timing decides.
-std::vector<gemm::Tiling> shortlist(std::vector<Estimate> estimates, std::size_t most) {
+// The models are rough, so each kind of tile keeps its best, and timing decides. `more` are the best of those
+// that differ from these only in their stages or their blocks.
+std::vector<gemm::Tiling> shortlist(std::vector<Estimate> estimates, std::size_t most, std::size_t more = 0) {
   constexpr double within = 1.7;
   std::ranges::stable_sort(estimates, {}, &Estimate::cycles);
   std::set<std::array<int, 6>> kinds;
   std::vector<gemm::Tiling> tilings;
+  std::vector<gemm::Tiling> others;
   for (const auto& [tiling, cycles] : estimates) {
     if (cycles > within * estimates.front().cycles || tilings.size() == most) break;
     const std::array kind{tiling.warp.fragments, tiling.warp.products, tiling.row_warps,
                           tiling.column_warps,   tiling.teams,         std::min(tiling.splits, 2)};
-    if (kinds.insert(kind).second) tilings.push_back(tiling);
+    if (kinds.insert(kind).second) {
+      tilings.push_back(tiling);
+    } else if (others.size() < more) {
+      others.push_back(tiling);
+    }
   }
+  tilings.insert(tilings.end(), others.begin(), others.end());
   return tilings;
 }
 
@@ -269,15 +276,17 @@ int TilingRequest::tiles_of(const gemm::Tiling& tiling) const {
 std::vector<gemm::Tiling> implicit_gemm_tilings(const TilingRequest& request) {
   const NativeTarget& target = request.target;
   const std::size_t most = request.is_brief ? 10 : 24;
+  const std::size_t more = request.is_brief ? 0 : 12;
   std::vector<gemm::Tiling> tilings = shortlist(
-      has_wgmma(request.precision, target) ? tma_estimates(request) : std::vector<Estimate>{}, most);
+      has_wgmma(request.precision, target) ? tma_estimates(request) : std::vector<Estimate>{}, most, more);
   TilingSearch search(request);
   for (const WarpTile& warp : warp_tiles(request.precision, target)) {
     if (!request.allows(warp)) continue;
     for (const int merged_groups : request.keeps_groups_apart ? std::set{1} : group_merges(request.problem))
       search.add(warp, merged_groups);
   }
-  std::ranges::copy(shortlist(std::move(search.found), tilings.empty() ? 2 * most / 3 : most / 8),
+  std::ranges::copy(shortlist(std::move(search.found), tilings.empty() ? 2 * most / 3 : most / 8,
+                              tilings.empty() ? more : 0),
                     std::back_inserter(tilings));
   return tilings;
 }
