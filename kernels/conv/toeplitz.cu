@@ -1,4 +1,4 @@
-#include "kernels/conv/toeplitz.h"
+#include "kernels/conv/toeplitz_planes.cuh"
 #include "kernels/steps/apply.cuh"
 #include "kernels/steps/pixel_vectors.cuh"
 #include "kernels/tile/dependent_launch.cuh"
@@ -12,9 +12,7 @@ constexpr int threads = Toeplitz::block.threads;
 constexpr int side = Toeplitz::side;
 constexpr int most_rows = Toeplitz::most_rows;
 constexpr int lanes = 8;
-constexpr int slice_vectors = Toeplitz::slice_channels / lanes;
 constexpr int warp_channels = Toeplitz::slice_channels / (threads / warp_size);
-constexpr int row_pairs = 12;  // of pixels, in a plane
 constexpr int diagonals = 16;
 
 // A lane's part of B depends only on its diagonal: 2 * member - group, counted from -7.
@@ -37,62 +35,23 @@ __global__ void pack_toeplitz_kernel(implicit_gemm::Problem problem, const T* we
   packed[channel * most_rows * diagonals + threadIdx.x] = terms;
 }
 
-struct Grid {
-  Divisor across;
-  Divisor down;
-  Divisor area;
-  unsigned tiles;
-};
-
 // Shared memory holds a plane for each channel, and then the sums on their way back to NHWC.
 template <class T>
 class ToeplitzTile {
  public:
   using Weights = uint2[warp_channels][most_rows];
 
-  __device__ __forceinline__ ToeplitzTile(const Toeplitz& task, const Grid& grid, unsigned tile)
+  __device__ __forceinline__ ToeplitzTile(const Toeplitz& task, const ToeplitzGrid& grid, unsigned tile)
       : task_(task),
         grid_(grid),
-        image_(task.backwards ? grid.tiles - 1 - tile : tile),
-        thread_(not_hoisted(threadIdx.x)) {
-    left_ = grid.across.take_from(image_) * side;
-    top_ = grid.down.take_from(image_) * side;
-  }
+        corner_(TileCorner::of(grid, task.backwards ? grid.tiles - 1 - tile : tile)),
+        thread_(not_hoisted(threadIdx.x)) {}
 
-  // A thread takes a vector of two neighbouring pixels, and leaves a word in each of eight planes.
   __device__ __forceinline__ void load_planes() const {
-    constexpr int pairs_at_once = threads / slice_vectors;
-    constexpr int rounds = divide_up((side + Toeplitz::longest_span - 1) * row_pairs, pairs_at_once);
-    const implicit_gemm::Axis& rows = task_.problem.rows;
-    const implicit_gemm::Axis& columns = task_.problem.columns;
-    const unsigned pairs = (side + (rows.size - 1) * rows.dilation) * row_pairs;
-    const unsigned pitch = static_cast<unsigned>(task_.input_pitch) / lanes;
-    uint4 vectors[rounds][2];
-#pragma unroll
-    for (int round = 0; round < rounds; ++round) {
-      const unsigned pair = thread_ / slice_vectors + round * pairs_at_once;
-      const unsigned y = top_ + pair / row_pairs - rows.pad;
-#pragma unroll
-      for (int i = 0; i < 2; ++i) {
-        const unsigned x = left_ + pair % row_pairs * 2 + i - columns.pad;
-        vectors[round][i] =
-            load_if(static_cast<const uint4*>(task_.input) +
-                        (((image_ * rows.extent + y) * columns.extent + x) * pitch + own_vector()),
-                    (pair < pairs) & (y < rows.extent) & (x < columns.extent) & has_channels());
-      }
-    }
+    PatchPlanes<threads> planes;
+    planes.load(task_, corner_, thread_);
     __syncthreads();  // the last tile's sums have been read
-#pragma unroll
-    for (int round = 0; round < rounds; ++round) {
-      const unsigned pair = thread_ / slice_vectors + round * pairs_at_once;
-      if (pair >= pairs) break;
-      const auto first = bits_as<Array<unsigned, 4>>(vectors[round][0]);
-      const auto second = bits_as<Array<unsigned, 4>>(vectors[round][1]);
-#pragma unroll
-      for (int i = 0; i < lanes; ++i)
-        (plane(thread_ % slice_vectors, i) + 4 * pair).template as<unsigned>() =
-            __byte_perm(first[i / 2], second[i / 2], i % 2 == 0 ? 0x5410 : 0x7632);
-    }
+    planes.store(task_, thread_);
     __syncthreads();
   }
 
@@ -104,7 +63,7 @@ class ToeplitzTile {
 #pragma unroll
     for (int y = 0; y < most_rows; ++y) {
       if (y >= task_.problem.rows.size) break;
-      const unsigned row = (y * task_.problem.rows.dilation + lane % 16) * row_pairs * 4;
+      const unsigned row = (y * task_.problem.rows.dilation + lane % 16) * plane_row_bytes;
 #pragma unroll
       for (int first = 0; first < warp_channels; first += 2) {
         const unsigned in_vector = warp % 2 * warp_channels + first;
@@ -163,10 +122,10 @@ class ToeplitzTile {
  private:
   static constexpr int thread_pixels = side * side * slice_vectors / threads;
 
-  // These two orders keep a warp's accesses in different banks.
   __device__ __forceinline__ static SharedAddress plane(unsigned vector, unsigned in_vector) {
-    return SharedAddress::of_vector(0) + (in_vector * slice_vectors + vector) * Toeplitz::plane_bytes;
+    return PatchPlanes<threads>::plane(SharedAddress::of_vector(0), vector, in_vector);
   }
+  // This order keeps a warp's accesses in different banks.
   __device__ __forceinline__ static SharedAddress sums_of(unsigned warp, unsigned y, unsigned x) {
     constexpr unsigned row_bytes = 192;
     return SharedAddress::of_vector(0) + (warp * (side * row_bytes + 16) + y * row_bytes + x * 8);
@@ -183,26 +142,24 @@ class ToeplitzTile {
     return thread_ / slice_vectors / side + row * (side / thread_pixels);
   }
   [[nodiscard]] __device__ __forceinline__ bool has(int row) const {
-    return (top_ + y_of(row) < task_.problem.rows.positions) &
-           (left_ + x() < task_.problem.columns.positions);
+    return (corner_.top + y_of(row) < task_.problem.rows.positions) &
+           (corner_.left + x() < task_.problem.columns.positions);
   }
   [[nodiscard]] __device__ __forceinline__ uint4* address(const StridedTensor& tensor, int row) const {
-    const unsigned pixel =
-        image_ * grid_.area.value + (top_ + y_of(row)) * task_.problem.columns.positions + left_ + x();
-    return PixelVectors<T>(tensor, grid_.area).at(pixel, own_vector(), image_);
+    const unsigned pixel = corner_.image * grid_.area.value +
+                           (corner_.top + y_of(row)) * task_.problem.columns.positions + corner_.left + x();
+    return PixelVectors<T>(tensor, grid_.area).at(pixel, own_vector(), corner_.image);
   }
 
   const Toeplitz& task_;
-  const Grid& grid_;
-  unsigned image_;
+  const ToeplitzGrid& grid_;
+  TileCorner corner_;
   unsigned thread_;
-  unsigned top_;
-  unsigned left_;
 };
 
 template <class T>
 __global__ void __launch_bounds__(threads, target_architecture >= ampere ? 2 : 1)
-    toeplitz_kernel(const CNNBENCH_GRID_CONSTANT Toeplitz task, const Grid grid) {
+    toeplitz_kernel(const CNNBENCH_GRID_CONSTANT Toeplitz task, const ToeplitzGrid grid) {
   if constexpr (target_architecture >= ampere) {
     const uint2* packed = static_cast<const uint2*>(task.packed_weights) +
                           blockIdx.x * Toeplitz::slice_channels * most_rows * diagonals;
@@ -238,14 +195,10 @@ void pack_toeplitz(const Toeplitz& task, const void* weights, cudaStream_t strea
 }
 
 void toeplitz(const Toeplitz& task, cudaStream_t stream) {
-  const int height = task.problem.rows.positions;
-  const int width = task.problem.columns.positions;
-  const Grid grid{Divisor(divide_up(width, side)), Divisor(divide_up(height, side)), Divisor(height * width),
-                  static_cast<unsigned>(task.tiles())};
   launch_early(
       task.problem.element == Element::f16 ? toeplitz_kernel<__half> : toeplitz_kernel<__nv_bfloat16>,
       dim3(task.slices(), std::min(task.blocks, task.tiles())), threads, task.shared_bytes, stream, task,
-      grid);
+      ToeplitzGrid(task));
 }
 
 }  // namespace cnnbench::kernels::conv

@@ -10,15 +10,20 @@
 
 namespace cnnbench::kernels::conv {
 
-struct Toeplitz {
+struct ToeplitzSizes {
   static constexpr int most_rows = 7;  // of the window
   static constexpr int longest_span = 9;
-  // A block makes a square of pixels at a time, for a slice of the channels.
+  // A block takes a square of pixels at a time, for a slice of the channels.
   static constexpr int side = 16;
+  static constexpr int patch_side = side + longest_span - 1;
   static constexpr int slice_channels = 32;
+
   // Neighbouring planes start eight banks apart.
-  static constexpr int plane_bytes = (side + longest_span - 1) * 48 + 32;
-  static constexpr BlockShape block{256, slice_channels* plane_bytes, 512};
+  CNNBENCH_HOST_DEVICE static constexpr int plane_bytes(int rows) { return rows * 2 * patch_side + 32; }
+};
+
+struct Toeplitz : ToeplitzSizes {
+  static constexpr BlockShape block{256, slice_channels* plane_bytes(patch_side), 512};
 
   implicit_gemm::Problem problem;
   int blocks;  // that share a slice's tiles
@@ -40,6 +45,20 @@ struct Toeplitz {
   }
 };
 
+// The weight gradient of such a forward pass, of which it uses neither the weights nor the epilogue.
+struct ToeplitzGradient {
+  static constexpr BlockShape block{
+      512, Toeplitz::block.shared_bytes + Toeplitz::slice_channels* Toeplitz::plane_bytes(Toeplitz::side),
+      512};
+
+  Toeplitz of;
+  const void* doutput;
+  int doutput_pitch;
+  float* partial_dweights;  // for each of `of.blocks`
+  float* dweights;
+};
+
+void toeplitz_gradient(const ToeplitzGradient& task, cudaStream_t stream);
 void pack_toeplitz(const Toeplitz& task, const void* weights, cudaStream_t stream);
 void toeplitz(const Toeplitz& task, cudaStream_t stream);
 

@@ -41,7 +41,7 @@ TEST(Occupancy, EveryFamilyHolds8WarpsOfEachOfOurOwnConvolutions) {
   for (const Family& family : families) {
     const auto blocks = native_blocks(family, family.shared_kb);
     EXPECT_EQ(blocks.size(),
-              family.architecture >= kernels::ampere ? 12 : (family.architecture == kernels::turing ? 5 : 2))
+              family.architecture >= kernels::ampere ? 13 : (family.architecture == kernels::turing ? 5 : 2))
         << family.architecture;
     expect_8_warps(blocks, family);
   }

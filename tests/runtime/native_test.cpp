@@ -132,7 +132,9 @@ TEST_P(Native, LargeDepthwiseWindowsOnTensorCoresPassTheCheck) {
   y = net.convolution("uneven", y, {44, {{.size = 2}, {.size = 9, .pad_before = 1, .pad_after = 1}}, 44});
   const Workload trained{.name = "large windows", .network = net.finish({net.linear("fc", y, 10)})};
   for (const Workload& workload : {trained, for_inference(trained)}) {
-    const NativeRun run(config_for(workload, GetParam(), {3, 2}), eager_timer(0, {"toeplitz"}));
+    const NativeRun run(config_for(workload, GetParam(), {3, 2}),
+                        eager_timer(0, {"toeplitz", "toeplitz_wgrad"}));
+    EXPECT_EQ(run.launches("toeplitz_wgrad"), has_gemms(run) && workload.task == Task::train ? 3 : 0);
     EXPECT_EQ(run.launches("toeplitz"), has_gemms(run) ? (workload.task == Task::train ? 6 : 3) : 0);
     EXPECT_THAT(run.check(), Passes()) << workload.name;
   }

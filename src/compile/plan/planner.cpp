@@ -77,13 +77,14 @@ class Planner {
     }
   }
 
-  // The backward pass goes first, since its kernels decide what the forward pass has to store. Blocks go
-  // last, so that each has to beat the best way to run its layers one by one.
+  // The data gradients go before the forward pass, since their kernels decide what it has to store. A kernel
+  // for both gradients must beat the best weight gradient, and a block the best way to run its layers one by
+  // one. Weight gradients go last too, since what they read may have changed.
   void fuse_convolutions(Chooser& chooser) {
-    for (const bool backward : {true, false}) {
+    for (const Pass pass :
+         {Pass::weight_gradient, Pass::data_gradient, Pass::forward, Pass::weight_gradient}) {
       for (const int index : convolutions()) {
-        if ((graph_.as<op::Convolve>(index)->shape.pass == Pass::data_gradient) == backward &&
-            cover_.owner(index) >= 0)
+        if (graph_.as<op::Convolve>(index)->shape.pass == pass && cover_.owner(index) >= 0)
           try_proposals(index, proposals_for(cover_, index), chooser, Trial::for_real);
       }
     }

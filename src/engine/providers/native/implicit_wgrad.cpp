@@ -17,13 +17,6 @@ bool suits_implicit_wgrad(const Convolution& shape) {
          shape.weight_values() < (1 << 30);
 }
 
-std::pair<const void*, int> take_operand(Match& match, TensorId tensor, int channels) {
-  const TensorId source = pitched_source(match, tensor);
-  const TensorType& type = match.type(source);
-  match.require(type.is_dense() || type.padded_channels == channels);
-  return {match.read(source), type.is_dense() ? channels : static_cast<int>(type.pixel_stride)};
-}
-
 compile::KernelType gradient_type(std::string_view name, const NativeTarget& target, bool by_winograd) {
   using Known = std::map<Convolution, std::vector<gemm::GradientTiling>>;
   const auto match = [=, known = std::make_shared<Known>()](Match& region) {

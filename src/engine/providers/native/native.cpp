@@ -72,6 +72,13 @@ conv::Geometry geometry_of(const Match& match, const Convolution& shape) {
           axis(shape.window.columns, shape.width)};
 }
 
+std::pair<const void*, int> take_operand(Match& match, TensorId tensor, int channels) {
+  const TensorId source = pitched_source(match, tensor);
+  const TensorType& type = match.type(source);
+  match.require(type.is_dense() || type.padded_channels == channels);
+  return {match.read(source), type.is_dense() ? channels : static_cast<int>(type.pixel_stride)};
+}
+
 bool fits_32_bits(const Match& match) {
   const auto fits = [&](TensorId tensor) {
     return match.graph().buffers[match.graph()[tensor].buffer].bytes <

@@ -76,6 +76,8 @@ const float* take_bias(kernels::FusedSteps& steps);
 Convolution as_defined(const compile::StepGraph& graph, const op::Convolve& first);
 kernels::implicit_gemm::Problem problem_of(const Convolution& shape);
 conv::Geometry geometry_of(const Match& match, const Convolution& shape);
+// One of a weight gradient's two tensors, which may be a view, and its pitch.
+std::pair<const void*, int> take_operand(Match& match, TensorId tensor, int channels);
 // The kernels count vectors in 32 bits.
 bool fits_32_bits(const Match& match);
 
