@@ -4,6 +4,7 @@
 
 #include "compile/passes/variables.h"
 #include "compile/schedule/arena.h"
+#include "network/graph/builder.h"
 #include "tests/compile/programs.h"
 
 namespace cnnbench::compile {
@@ -67,6 +68,25 @@ TEST(Memory, InferenceHoldsItsWeightsOnce) {
     const std::vector<Lifetime> lives = lifetimes_of(program);
     expect_no_two_live_buffers_overlap(lives, pack_buffers(lives));
   }
+}
+
+// Once a join has gone to the second stream, the short kernels that follow stay there.
+TEST(Memory, AChainOnTheSideStreamReusesItsMemory) {
+  NetworkBuilder net({8, 64, 64});
+  int layers = 0;
+  const auto layer = [&](ValueId x) { return net.convolution("layer" + std::to_string(layers++), x, {8}); };
+  const ValueId stem = layer(network_input);
+  const ValueId short_branch = layer(stem);
+  ValueId x = net.concat({short_branch, layer(layer(stem))});
+  while (layers < 30) x = layer(x);
+  const Network network = net.finish({net.global_average_pool(x)});
+  const auto program_with = [&](double seconds) {
+    return paper_cudnn().program({network, Precision::fp16, Task::infer}, 32, {.workspace_bytes = 512},
+                                 random_timer(0, [=](const Kernel&, double) { return seconds; }));
+  };
+  const Program overlapped = program_with(10e-6);
+  EXPECT_GT(std::ranges::count(overlapped.instructions, Stream::side, &Instruction::stream), 20);
+  EXPECT_LT(overlapped.arena_bytes, 2 * program_with(1).arena_bytes);
 }
 
 TEST(Memory, FusionsDoNotRaiseTrainingsPeak) {

@@ -109,8 +109,12 @@ std::vector<int> last_overlapping(const Program& program) {
     std::erase_if(running, [&](int other) {
       return other <= progress.of(Stream::main)[program.instructions[other].stream];
     });
+    // A long chain on the side reuses its own memory, though the main stream has not waited for it.
+    for (const int other : running) {
+      if (other > progress.of(instruction.stream)[program.instructions[other].stream]) last[other] = index;
+    }
+    last[index] = index;
     running.push_back(index);
-    for (const int other : running) last[other] = index;
     progress.run(instruction.stream);
   }
   return last;
