@@ -12,6 +12,7 @@
 #include "measure/sizing.h"
 #include "measure/stability.h"
 #include "measure/tags.h"
+#include "network/graph/quantization.h"
 #include "record/flags.h"
 #include "record/strings.h"
 #include "record/unicode.h"
@@ -81,6 +82,9 @@ RunRecord begin_record(const Case& subject, const RunOptions& options, const Pla
   const std::int64_t channels = inputs_of(*subject.workload).front().values() / network.image.area();
   run.input_size = fmt::format("{}x{}x{}", channels, network.image.height, network.image.width);
   run.parameters = network.parameter_values();
+  // A quantised file's filter scales are no parameters of its model.
+  for (const Node& node : network.nodes)
+    *run.parameters -= is_int8_convolution(node) ? node.shape.channels : 0;
   run.multiply_adds = forward_multiply_adds(network);
   run.seed = static_cast<std::int64_t>(config.seed);
   run.images = config.schedule.images;

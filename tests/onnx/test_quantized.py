@@ -101,7 +101,8 @@ def test_weights_that_fit_no_signed_byte_stay_in_floating_point(cnnbench, differ
     weights = np.uint8([[255, 0, 11], [3, 250, 17]]).reshape(2, 3, 1, 1)
     model = g.model(g.op("Conv", x, g.op("DequantizeLinear", weights, np.float32(0.01), np.uint8(10))))
     assert difference(model, tolerance=0.06) is None
-    assert record(cnnbench(model, "--format=json"))["int8_percent"] == 0
+    done = cnnbench(model, "--format=json")
+    assert record(done)["int8_percent"] == 0 and "QuantType.QInt8" in done.stderr
 
 
 def test_the_integers_may_be_cast_reshaped_and_read_with_another_scale(difference, operators):
@@ -113,6 +114,44 @@ def test_the_integers_may_be_cast_reshaped_and_read_with_another_scale(differenc
     other = g.op("DequantizeLinear", integers, np.float32(0.5), np.int8(7))
     unsigned = g.op("Cast", g.op("QuantizeLinear", g.input, np.float32(0.01)), to=TensorProto.FLOAT)
     assert difference(g.model(g.side_by_side([same, other, unsigned])), "--precision=fp32") is None
+
+
+PADS = np.int64([0, 0, 1, 1, 0, 0, 1, 1])
+
+
+@pytest.mark.parametrize("zero", [np.uint8(64), np.int8(0), np.int8(-20)])
+@pytest.mark.parametrize(
+    "between",
+    [
+        lambda g, x, zero: g.op("Pad", x, PADS),
+        lambda g, x, zero: g.op("Pad", x, PADS, zero),
+        lambda g, x, zero: g.op("MaxPool", x, kernel_shape=[3, 3], pads=[1] * 4),
+        lambda g, x, zero: g.op("Clip", x, type(zero)(3), type(zero)(90)),
+        lambda g, x, zero: g.op("Resize", x, None, np.float32([1, 1, 2, 2]), mode="nearest"),
+    ],
+)
+def test_operators_on_the_integers_themselves_give_the_runtimes_outputs(difference, between, zero):
+    g = Graph()
+    x = between(g, g.op("QuantizeLinear", g.input, np.float32(0.02), zero), zero)
+    assert (
+        difference(g.model(g.op("DequantizeLinear", x, np.float32(0.02), zero)), "--precision=fp32") is None
+    )
+
+
+def test_integers_are_not_interpolated(cnnbench):
+    g = Graph()
+    x = g.op("QuantizeLinear", g.input, np.float32(0.02))
+    x = g.op("Resize", x, None, np.float32([1, 1, 2, 2]), mode="linear")
+    assert (
+        "interpolates between integers"
+        in cnnbench(g.model(g.op("DequantizeLinear", x, np.float32(0.02)))).stderr
+    )
+
+
+def test_a_quantised_file_has_its_models_parameters_and_says_what_its_error_lacks(cnnbench, quantized):
+    done = cnnbench(quantized(per_channel=True), "--format=json")
+    assert record(done)["parameters"] == record(cnnbench(float_model(), "--format=json"))["parameters"]
+    assert "quantised already" in done.stderr and "QInt8" not in done.stderr
 
 
 def test_an_input_of_bytes_is_quantised_already(cnnbench, difference):
@@ -132,6 +171,11 @@ def test_an_input_of_bytes_is_quantised_already(cnnbench, difference):
 def test_the_other_formats_are_refused_with_advice(cnnbench, quantized, options, node):
     done = cnnbench(quantized(**options))
     assert done.returncode == 1 and node in done.stderr and "QuantFormat.QDQ" in done.stderr
+
+
+def test_the_runtimes_own_operators_are_refused_with_advice_that_helps(cnnbench, quantized):
+    done = cnnbench(quantized(extra_options={"UseQDQContribOps": True}))
+    assert done.returncode == 1 and done.stderr.count("without UseQDQContribOps") == 2
 
 
 @pytest.mark.parametrize(

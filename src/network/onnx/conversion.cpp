@@ -33,10 +33,12 @@ std::string advice_for(const std::string& kind, bool reads_images) {
   if (kind == "If" || kind == "Loop" || kind == "Scan")
     return "export with fixed sizes, so that control flow is traced away";
   const auto has = [&](std::string_view part) { return kind.find(part) != std::string::npos; };
-  if (has("Quantize") || has("QLinear") || has("QGemm") || has("Integer")) {
+  if (kind == "com.microsoft.QuantizeLinear" || kind == "com.microsoft.DequantizeLinear")
+    return "cnnbench has only ONNX's own operator of that name. Quantise to 8 bits, and without "
+           "UseQDQContribOps";
+  if (has("Quantize") || has("Dequantize") || has("QLinear") || has("QGemm") || has("Integer")) {
     return "cnnbench reads quantisation only from ONNX's own QuantizeLinear and DequantizeLinear. Quantise "
-           "with "
-           "quantize_static and QuantFormat.QDQ, or run the floating-point model with --precision int8";
+           "with quantize_static and QuantFormat.QDQ, or run the floating-point model with --precision int8";
   }
   if (kind.find('.') != std::string::npos)
     return "inline its functions (onnx.inliner), or use the file from before a runtime optimised it";
@@ -63,6 +65,21 @@ void refuse_unsupported_operators(const ModelFile& file) {
   }
   if (!lines.empty())
     throw Error("cnnbench does not have all of its operators. The first use of each is:" + lines);
+}
+
+void note_quantization(ConvertedModel& model) {
+  const Network& network = model.network;
+  model.notes.emplace_back("The file is quantised already, so its output error leaves out what that cost.");
+  const auto left = std::ranges::count_if(network.nodes, [&](const Node& node) {
+    return (node.is<ops::Convolution>() || node.is<ops::TransposedConvolution>()) &&
+           quantization_of(network, node.inputs.front()) && !is_int8_convolution(node);
+  });
+  if (left == 0) return;
+  model.notes.push_back(
+      fmt::format("Floating point runs {} of its layers that have a quantised input. For int8, a layer's "
+                  "weights must fit a "
+                  "signed byte, as they do with weight_type=QuantType.QInt8.",
+                  left));
 }
 
 class Conversion {
@@ -95,6 +112,7 @@ class Conversion {
       QuantizedModel marked = with_int8_convolutions(model.network, model.weights);
       model.network = std::move(marked.network);
       model.weights = std::move(marked.state);
+      note_quantization(model);
     }
     model.notes.insert(model.notes.end(), draft_.notes.begin(), draft_.notes.end());
   }
@@ -139,7 +157,11 @@ class Conversion {
       }
       draft_.set_name(name_of(node));
       const ValueId first_added = draft_.next_value();
-      const Tensor first = converter.convert(use);
+      Tensor first = converter.convert(use);
+      if (converter.takes == Converter::own_type && !first.constant) {
+        first.integral = use.input().integral;
+        first.element = use.input().element;
+      }
       use.refuse_what_was_not_asked_for();
       use.later_outputs.insert(use.later_outputs.begin(), first);
       for (std::size_t i = 0; i < node.outputs.size(); ++i) {

@@ -186,6 +186,12 @@ Layout::Layout(Factors factors) {
 
 bool Layout::is_permutation() const { return std::ranges::all_of(factors_, is_whole); }
 
+bool Layout::pads() const {
+  return std::ranges::any_of(factors_, [](const Factor& factor) {
+    return std::ranges::count(factor.pick.positions, ops::View::zero) > 0;
+  });
+}
+
 Layout Layout::inverse() const {
   Dims extents;
   for (const Factor& factor : factors_) extents.push_back(factor.size);

@@ -32,6 +32,8 @@ class Layout {
   [[nodiscard]] bool is_identity() const { return factors_.empty(); }
   // Whether it has each of the source's values once.
   [[nodiscard]] bool is_permutation() const;
+  // Whether any of its values is a padding's zero.
+  [[nodiscard]] bool pads() const;
   // Of a permutation.
   [[nodiscard]] Layout inverse() const;
   // `next`, applied to this one's result. It is empty when one View cannot do both.

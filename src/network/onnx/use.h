@@ -63,6 +63,7 @@ struct Converter {
   enum Takes {
     reals,           // of the values that depend on the image. Constants may be of any type
     any_type,        // it also takes integers and truth values, and says what its result is
+    own_type,        // it also takes integers, and its result has the type of its first input
     only_constants,  // it serves arithmetic on shapes and weights
   };
   std::function<Tensor(Use&)> convert;

@@ -144,7 +144,13 @@ def test_an_engines_working_memory_is_beyond_the_data_set_that_it_holds():
 
 
 def test_an_engine_is_charged_for_one_batch_of_outputs():
-    run = {"workload": "a.onnx", "images_per_second": 1, "timed_memory_mb": 1000, "images": 40, "size_mb": 800}
+    run = {
+        "workload": "a.onnx",
+        "images_per_second": 1,
+        "timed_memory_mb": 1000,
+        "images": 40,
+        "size_mb": 800,
+    }
     engine = engine_timing("fused", run)
     peer = Timing("original", 1, 30, details={"result_mb": 10})
     assert Comparison(Case("unet-infer", "fp16", 8), [peer], [engine]).memory_mb(engine) == 160

@@ -105,7 +105,7 @@ Converter test_of(BinaryOperator op, bool swaps = false, bool negates = false) {
 }
 
 void add_activations(Converters& all) {
-  all["Relu"] = function_of({Function::relu});
+  all["Relu"] = {function_of({Function::relu}).convert, Converter::own_type};
   all["Sigmoid"] = function_of({Function::sigmoid});
   all["Tanh"] = function_of({Function::tanh});
   all["Erf"] = function_of({Function::erf});
@@ -119,8 +119,10 @@ void add_activations(Converters& all) {
   all["HardSwish"] = function_of({Function::hard_swish});
   all["Mish"] = function_of({Function::mish});
   all["Clip"] = {[](Use& use) {
-    return clipped(use.draft, use.input(), use.scalar(1, "min", -HUGE_VALF), use.scalar(2, "max", HUGE_VALF));
-  }};
+                   return clipped(use.draft, use.input(), use.scalar(1, "min", -HUGE_VALF),
+                                  use.scalar(2, "max", HUGE_VALF));
+                 },
+                 Converter::own_type};
   all["Gelu"] = {[](Use& use) {
     const bool exact = use.choice("approximate", {"none", "tanh"}) == 0;
     return activated(use.draft, use.input(), {exact ? Function::gelu : Function::gelu_tanh});

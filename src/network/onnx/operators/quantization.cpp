@@ -80,6 +80,8 @@ Tensor convert_quantize(Use& use) {
 // The Quantize that these integers were made from, if this scaling gives its values back.
 std::optional<ValueId> quantize_behind(const Draft& draft, const Tensor& integers, const Scaling& scaling) {
   if (draft[integers.node].op != Operator(scaling.to_integers())) return std::nullopt;
+  // An integer 0 in the padding is a real zero only if the zero point is 0.
+  if (integers.layout.pads() && scaling.only_zero() != 0) return std::nullopt;
   const ValueId before = draft[integers.node].inputs.front();
   return draft.as<ops::Quantize>(before) != nullptr ? std::optional(before) : std::nullopt;
 }

@@ -88,6 +88,8 @@ class Interpolation {
     return all;
   }
 
+  [[nodiscard]] bool is_nearest() const { return mode_ == 0; }
+
  private:
   using Taps = std::vector<ops::Resample::Tap>;
   enum Mode { nearest, linear, cubic };
@@ -175,6 +177,8 @@ Tensor convert_resize(Use& use) {
   const Interpolation interpolation(use);
   const std::vector<Stretch> stretches = stretches_of(use);
   Tensor x = use.input();
+  require(x.constant || !x.integral || interpolation.is_nearest(),
+          "it interpolates between integers. Dequantise them, or cast them to floating point, before it");
   Axes axes = axes_between(0, x.rank());
   std::erase_if(axes, [&](int axis) { return stretches[axis].is_none(); });
   if (x.rank() == 4 && axes.size() == 1 && axes.front() >= 2) axes = {2, 3};
@@ -191,6 +195,6 @@ Tensor convert_resize(Use& use) {
 
 }  // namespace
 
-void add_resize(Converters& all) { all["Resize"] = all["Upsample"] = {convert_resize}; }
+void add_resize(Converters& all) { all["Resize"] = all["Upsample"] = {convert_resize, Converter::own_type}; }
 
 }  // namespace cnnbench::onnx

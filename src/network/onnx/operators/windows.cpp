@@ -235,7 +235,7 @@ Converter for_each_image(Tensor (*convert)(Use&)) {
 void add_windows(Converters& all) {
   all["Conv"] = for_each_image(convert_conv);
   all["ConvTranspose"] = for_each_image(convert_conv_transpose);
-  all["MaxPool"] = for_each_image(convert_max_pool);
+  all["MaxPool"] = {for_each_image(convert_max_pool).convert, Converter::own_type};
   all["AveragePool"] = for_each_image(convert_average_pool);
 }
 
