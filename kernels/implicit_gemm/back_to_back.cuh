@@ -148,9 +148,9 @@ class BackToBackWarp {
     layers::RowSums sums[2];
 #pragma unroll
     for (int lower = 0; lower < 2; ++lower) {
-      const float first =
-          group_member() == 0 ? (own + lower * 8 * layers::vector_bytes).template as<T>() : T{};
-      sums[lower] = layers::RowSums::from(norm, __shfl_sync(whole_warp, first, lane_index() / 4 * 4));
+      const uint4 first = group_member() == 0 ? (own + lower * 8 * layers::vector_bytes).load() : uint4{};
+      sums[lower] = {
+          __shfl_sync(whole_warp, layers::RowSums::origin_of<T>(norm, first), lane_index() / 4 * 4)};
     }
     for_each_vector([&](int column, SharedAddress, const auto& inputs) {
 #pragma unroll

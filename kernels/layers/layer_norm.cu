@@ -26,14 +26,14 @@ __global__ void __launch_bounds__(block_threads, 4) layer_norm_kernel(LayerNorm 
   uint4 inputs[Held + 1] = {};
 #pragma unroll
   for (int i = 0; i < Held; ++i) inputs[i] = row[min(team.member + i * team.size, team.columns - 1)];
-  const T first = *reinterpret_cast<const T*>(row);
+  const uint4 first = row[0];
   if constexpr (Held > 0) {
     stage_arrays(task.norm, task.matrix.channels, shared_memory<float>());
     __syncthreads();
   }
   const RowNorm norm =
       Held > 0 ? with_arrays_at(task.norm, task.matrix.channels, shared_memory<float>()) : task.norm;
-  RowSums sums = RowSums::from(norm, first);
+  RowSums sums{RowSums::origin_of<T>(norm, first)};
   Floats<T> distances[Held + 1];
   for_each_column([&](int column, int i) {
     sums.add(distances[i] = sums.distances_of<T>(norm, column, Held > 0 ? inputs[i] : row[column]));

@@ -25,14 +25,20 @@ __device__ __forceinline__ RowNorm with_arrays_at(const RowNorm& norm, int chann
           norm.epsilon,       norm.centres};
 }
 
-// Sums of distances from the first channel do not cancel where the mean is far larger than the deviation.
+// Sums of distances from a typical value do not cancel where the mean is far larger than the deviation.
+// Trained transformers have a few huge channels, so that value is the median of the first three.
 struct RowSums {
   float origin;
   float sum;
   float squares;
 
-  __device__ __forceinline__ static RowSums from(const RowNorm& norm, float first_input) {
-    return {norm.centres ? first_input + (norm.input_bias != nullptr ? *norm.input_bias : 0.0F) : 0.0F, 0, 0};
+  template <class T>
+  __device__ __forceinline__ static float origin_of(const RowNorm& norm, const uint4& first_vector) {
+    if (!norm.centres) return 0;
+    Floats<T> first = unpack<T>(first_vector);
+    if (norm.input_bias != nullptr) add_to(first, load_floats<T>(norm.input_bias, 0));
+    if (norm.used_channels < 3) return first.at[0];
+    return fmaxf(fminf(first.at[0], first.at[1]), fminf(fmaxf(first.at[0], first.at[1]), first.at[2]));
   }
 
   template <class T>

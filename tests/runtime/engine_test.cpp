@@ -124,6 +124,17 @@ TEST_P(EachPrecision, TheOperatorsOfInferencePassTheCheckAndTheirFaultsFailIt) {
     EXPECT_THAT(result, FailsAt(planted.layer, planted.signal)) << planted.name;
 }
 
+// As in trained transformers, which have a few such channels.
+TEST(EmulatedEngine, ALayerNormWithOneHugeChannelPassesTheCheck) {
+  NetworkBuilder net({3, 4, 4});
+  const ValueId huge = net.node("offset", ops::Activation{ops::Function::affine, 1, 3000},
+                                {net.convolution("first", network_input, {1})});
+  const ValueId x =
+      net.layer_norm("norm", net.concat({huge, net.convolution("others", network_input, {8191})}));
+  const Workload workload = for_inference({.name = "outlier", .network = net.finish({x})});
+  EXPECT_THAT(Emulated(config_for(workload, Precision::fp32, {2, 2})).check(), Passes());
+}
+
 TEST(EmulatedEngine, AGroupNormFarFromZeroOverSeveralChunksPassesTheCheckInPatches) {
   NetworkBuilder net({3, 30, 41});
   ValueId x = net.convolution("wide", network_input, {70});
