@@ -63,9 +63,6 @@ struct BothGradientsLayout {
         groups((filters + 2 * gemm_width - 1) / (2 * gemm_width) * 2) {}
 };
 
-// The kernels count vectors in 32 bits.
-inline constexpr std::int64_t most_tensor_bytes = std::int64_t{layers::vector_bytes} << 32;
-
 // A depthwise kernel's thread takes one or two channels down a strip of the output, with their filters in its
 // registers. A larger window leaves room for fewer channels and fewer threads.
 inline constexpr int depthwise_threads = 128;

@@ -35,10 +35,11 @@ struct BackToBack {
   struct Layer {
     int filters;
     int used_filters;
-    layers::Levels input;  // these two are int8's
+    layers::Levels input;  // this and the scales are for int8 alone
     const float* filter_scales;
   };
-  // There is no time to read a list of steps for each chunk. In int8 its two tensors are bytes.
+  // What happens between the two layers. It is fixed, because reading a list of steps for each chunk would be
+  // too slow. In int8 its two tensors are bytes.
   struct Between {
     StridedTensor residual;  // these two have their pixels evenly apart, if they have data
     StridedTensor stored;
@@ -89,14 +90,14 @@ inline constexpr WarpTile wgmma_narrowing_tiles[] = {{MainLoop::wgmma, 1, 8},
                                                      {MainLoop::wgmma, 1, 24},
                                                      {MainLoop::wgmma, 1, 32}};
 
-// The order of int8's filters repeats only with every chunk.
+// In int8 the filters are reordered within each chunk of 64, so a tile must be made of whole chunks.
 CNNBENCH_HOST_DEVICE constexpr bool has_narrowing_tile(int products, bool is_int8) {
   return !is_int8 || 8 * products % BackToBack::chunk_filters == 0;
 }
 
 // The packed weights have each chunk's widening weights and then its narrowing ones, as a vector for each
 // filter and vector of K. Then comes a table, with a vector for each two filters: their biases, and then in
-// int8 what their sums of 1 stand for, or else the biases again.
+// int8 the factors that turn their integer sums into real numbers, or else the biases again.
 //
 // A piece is what one round of products needs: a chunk's narrowing weights, and the next one's widening ones.
 struct BackToBackLayout {

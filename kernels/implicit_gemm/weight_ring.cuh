@@ -17,7 +17,7 @@ class WeightRing {
     const unsigned warps = blockDim.x / warp_size;
     for (unsigned slot = threadIdx.x; slot < task.tiling.pipeline; slot += blockDim.x) {
       filled(slot).init(UsesTma ? 1 : warp_size);
-      emptied(slot).init(warps);
+      emptied(slot).init(UsesTma ? warps : blockDim.x);
       departures(slot) = 0;
     }
     if constexpr (UsesTma) fence_proxy_async();
@@ -37,9 +37,11 @@ class WeightRing {
     if (!layout_.keeps_weights && unread_-- > 0) {
       const unsigned last = blockDim.x / warp_size - 1;
       unsigned before = 0;
+      // Without wgmma each lane has read the slot itself, so each arrives. Then racecheck sees the order too.
+      if constexpr (!UsesTma) emptied(slot_.index).arrive();
       __syncwarp();
       if (lane_index() == 0) {
-        emptied(slot_.index).arrive();
+        if constexpr (UsesTma) emptied(slot_.index).arrive();
         before = atomicInc(&departures(slot_.index), last);
       }
       if (__shfl_sync(whole_warp, before, 0) == last) {

@@ -18,7 +18,7 @@ struct TokenMaps {
 };
 
 // Shared memory has each team's queries, then each stage's keys and values, then the barriers. A round
-// takes so many steps of a stage's keys.
+// takes `RoundSteps` steps of a stage's keys.
 template <class T, int Channels, int RoundSteps>
 class TeamAttention {
   static constexpr unsigned row_bytes = Channels * sizeof(T);
@@ -98,7 +98,7 @@ class TeamAttention {
     return filled(stages_ + stage);
   }
 
-  // The first stage brings so many teams' queries too.
+  // The first stage also brings the queries of `query_tiles` teams.
   __device__ __forceinline__ void copy_stage(unsigned stage, int key, unsigned query_tiles) const {
     const auto copy = [&](SharedAddress to, const TensorMap& map, int token) {
       copy_box(to, map, 0, token, first_.y, first_.image, filled(stage));

@@ -26,9 +26,10 @@ struct Tiles {
   Divisor vectors;
   uint4* transformed;
   bool backwards;
+  unsigned first_image;  // of the tensor of pixels, at which the transform starts
 
   Tiles(const Problem& products, const PixelGrid& its_grid, int pad_above, int pad_left,
-        void* its_transformed, bool is_backwards)
+        void* its_transformed, bool is_backwards, int its_first_image = 0)
       : grid(its_grid),
         height(grid.area.value / grid.width.value),
         top(-pad_above),
@@ -38,7 +39,8 @@ struct Tiles {
         down(products.rows.positions),
         vectors(grid.vectors),
         transformed(static_cast<uint4*>(its_transformed)),
-        backwards(is_backwards) {}
+        backwards(is_backwards),
+        first_image(its_first_image) {}
 };
 
 class Tile {
@@ -48,6 +50,7 @@ class Tile {
     transformed_ = tiles.transformed + (std::int64_t{image_} * groups * tiles.grid.vectors + vector);
     left_ = tiles.across.take_from(image_) * winograd_side + tiles.left;
     top_ = tiles.down.take_from(image_) * winograd_side + tiles.top;
+    image_ += tiles.first_image;
   }
 
   // Or nowhere.
@@ -217,22 +220,14 @@ void transform_tiles(const Tiles& tiles, const Source& source, cudaStream_t stre
                tiles, source);
 }
 
-}  // namespace
-
-void pack_winograd_weights(const Task& task, const void* weights, cudaStream_t stream) {
-  const Packing packing(winograd_products(task.problem), task.tiling);
-  const unsigned vectors = packing.vectors() / groups;
-  launch(pack_winograd_kernel, divide_up<unsigned>(vectors, tile_threads), tile_threads, 0, stream, packing,
-         task.problem, static_cast<const float*>(weights), static_cast<uint4*>(task.packed_weights), vectors);
-}
-
 // Each of the three launches starts at the end where the one before it stopped.
-int winograd_convolve(const Task& task, cudaStream_t stream) {
-  const Problem products = winograd_products(task.problem);
+int convolve_images(const Task& task, int first_image, int images, cudaStream_t stream) {
+  Problem products = winograd_products(task.problem);
+  products.images = images;
   const WinogradWorkspace places(products, false);
   auto* workspace = static_cast<char*>(task.workspace);
   transform_tiles<winograd::OfInput>({products, input_grid(task), task.problem.rows.pad,
-                                      task.problem.columns.pad, workspace, task.backwards},
+                                      task.problem.columns.pad, workspace, task.backwards, first_image},
                                      {task.input, task.input_pitch, task.prologue}, stream);
 
   Task multiply{products,          task.tiling,       task.shared_bytes, workspace,
@@ -254,9 +249,28 @@ int winograd_convolve(const Task& task, cudaStream_t stream) {
                           task.problem.has_sums ? layers::summing_blocks : 1 << 30);
   launch_early(output_tiles_kernel, dim3(shape.tiles, shape.chunks), dim3(shape.width, shape.height),
                task.problem.has_sums ? layers::block_sum_bytes<float> : 0, stream,
-               Tiles(products, result_grid(task), 0, 0, result.data, task.backwards),
+               Tiles(products, result_grid(task), 0, 0, result.data, task.backwards, first_image),
                Results{task.bias, task.partial_sums, task.epilogue});
   return shape.chunks;
+}
+
+}  // namespace
+
+void pack_winograd_weights(const Task& task, const void* weights, cudaStream_t stream) {
+  const Packing packing(winograd_products(task.problem), task.tiling);
+  const unsigned vectors = packing.vectors() / groups;
+  launch(pack_winograd_kernel, divide_up<unsigned>(vectors, tile_threads), tile_threads, 0, stream, packing,
+         task.problem, static_cast<const float*>(weights), static_cast<uint4*>(task.packed_weights), vectors);
+}
+
+int winograd_convolve(const Task& task, int images_at_once, cudaStream_t stream) {
+  const int images = task.problem.images;
+  int chunks = 0;
+  for (int done = 0; done < images; done += images_at_once) {
+    const int count = std::min(images_at_once, images - done);
+    chunks = convolve_images(task, task.backwards ? images - done - count : done, count, stream);
+  }
+  return chunks;
 }
 
 void winograd_weight_gradient(const GradientTask& task, cudaStream_t stream) {

@@ -46,7 +46,8 @@ struct WinogradWorkspace {
 
 // Each takes the 3x3 problem, with a tiling of its products.
 void pack_winograd_weights(const Task& task, const void* weights, cudaStream_t stream);
-int winograd_convolve(const Task& task, cudaStream_t stream);
+// The workspace need hold only `images_at_once`. A problem with sums must take all of its images at once.
+int winograd_convolve(const Task& task, int images_at_once, cudaStream_t stream);
 void winograd_weight_gradient(const GradientTask& task, cudaStream_t stream);
 
 }  // namespace cnnbench::kernels::implicit_gemm

@@ -32,7 +32,7 @@ struct Attention {
   StridedTensor value;  // with as many channels as the output
   StridedTensor bias;   // laid out as the products, if it has data
   float scale;
-  // So many of `of.images` in a row are windows of one image. The bias has all their heads.
+  // How many consecutive entries of `of.images` are windows of one image. The bias has all their heads.
   int windows;
 };
 

@@ -6,6 +6,7 @@
 
 #include "kernels/layers/tensor.h"
 #include "kernels/step.h"
+#include "kernels/steps/steps.h"
 
 namespace cnnbench::kernels::layers {
 
@@ -36,5 +37,7 @@ struct Resample {
 };
 
 void resample(const Resample& task, cudaStream_t stream);
+// With an epilogue of common steps, whose stores take the place of `output`. Nothing may be quantised.
+void resample(const Resample& task, const PixelGrid& grid, const FusedSteps& steps, cudaStream_t stream);
 
 }  // namespace cnnbench::kernels::layers

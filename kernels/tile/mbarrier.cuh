@@ -32,13 +32,13 @@ struct Mbarrier {
 
 #ifdef CNNBENCH_EMULATOR
   struct State {
-    std::uint8_t arrivals;
-    std::uint8_t arrived;
-    std::uint8_t parity;
+    unsigned arrivals : 15;
+    unsigned arrived : 15;
+    unsigned parity : 1;
     int bytes_to_come;
   };
 
-  void init(unsigned arrivals) const { place.as<State>() = {static_cast<std::uint8_t>(arrivals), 0, 0, 0}; }
+  void init(unsigned arrivals) const { place.as<State>() = {arrivals, 0, 0, 0}; }
   void count(int arrivals, int more_bytes) const {
     State& state = place.as<State>();
     state.arrived += arrivals;

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "compile/lower/lower.h"
+#include "compile/passes/commuting.h"
 
 namespace cnnbench::compile {
 namespace {
@@ -25,16 +26,20 @@ class Compilation {
         chooser_(request.timer),
         best_(plan(layout)) {}
 
-  // For each convolution of a few channels, keeps the layout in which the whole step is fastest.
-  void choose_space_to_depth() {
+  // Tries space to depth for each convolution of a few channels, and the other order for each pool that has
+  // one.
+  void choose_layout() {
     for (const ValueId node : best_.graph->layout.convolutions()) {
       for (const SpaceToDepth option : best_.graph->layout.space_to_depth_options(node)) {
         NetworkLayout layout = best_.graph->layout;
         layout.set_space_to_depth(node, option);
-        if (untimed_bytes(layout) > room_) continue;
-        TimedKernels tried = plan(layout);
-        if (seconds_saved(tried) > 0) best_ = std::move(tried);
+        keep_if_faster(layout);
       }
+    }
+    for (const std::vector<ValueId>& pools : commuting_pools(best_.graph->layout)) {
+      NetworkLayout layout = best_.graph->layout;
+      for (const ValueId pool : pools) layout.commute(pool, commuting_convolution(layout, pool));
+      keep_if_faster(layout);
     }
   }
 
@@ -49,6 +54,12 @@ class Compilation {
   }
 
  private:
+  void keep_if_faster(const NetworkLayout& layout) {
+    if (untimed_bytes(layout) > room_) return;
+    TimedKernels tried = plan(layout);
+    if (seconds_saved(tried) > 0) best_ = std::move(tried);
+  }
+
   [[nodiscard]] std::int64_t untimed_bytes(const NetworkLayout& layout) const {
     return untimed_program(layout, request_.images, strategy_, request_.types, request_.bucket_values)
         .arena_bytes;
@@ -176,7 +187,7 @@ CompiledStep compile_step(const NetworkLayout& layout, const StepRequest& reques
     return step;
   }
   Compilation compilation(layout, request, strategy);
-  if (request.searches) compilation.choose_space_to_depth();
+  if (request.searches) compilation.choose_layout();
   step.program = compilation.finish(step.notes);
   return step;
 }

@@ -48,8 +48,7 @@ class BackToBack : public testing::TestWithParam<std::tuple<Precision, bool>> {
   static Precision precision() { return std::get<Precision>(GetParam()); }
 
   void SetUp() override {
-    if (!can_run_native(precision()) || !can_run_native(Precision::bf16))
-      GTEST_SKIP() << "no GPU, or one before Ampere";
+    if (!has_main_loop(Precision::bf16)) GTEST_SKIP() << "no GPU, or one before Ampere";
   }
 
   static Workload prepared(const Workload& workload) {

@@ -38,7 +38,7 @@ Workload random_first_layer(unsigned seed) {
 }
 
 TEST_P(FirstLayer, RandomWindowsAndPoolsPassTheCheck) {
-  if (!can_run_native(GetParam())) GTEST_SKIP() << "no GPU, or one that lacks the precision";
+  if (!has_main_loop(GetParam())) GTEST_SKIP() << "no GPU, or no main loop for the precision";
   for (unsigned seed = 0; seed < 30; ++seed) {
     Workload workload = random_first_layer(seed);
     if (GetParam() == Precision::int8) workload = calibrated_on_the_cpu(workload).workload;

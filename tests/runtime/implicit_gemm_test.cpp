@@ -14,7 +14,7 @@ namespace {
 class ImplicitGemm : public testing::TestWithParam<Precision> {
  protected:
   void SetUp() override {
-    if (!can_run_native(GetParam())) GTEST_SKIP() << "no GPU, or one that lacks the precision";
+    if (!has_main_loop(GetParam())) GTEST_SKIP() << "no GPU, or no main loop for the precision";
   }
 
   // Returns how many launches were the general convolution's.
@@ -214,6 +214,25 @@ TEST(Winograd, AllThreePassesPassTheCheckWithAnyPaddingAndSteps) {
       EXPECT_THAT(run.check(), Passes()) << workload.name << ", seed " << seed;
     }
   }
+}
+
+// On two multiprocessors, the transforms of four of these images are all that a part may hold.
+TEST(Winograd, InferenceTakesALargeBatchInParts) {
+  if (!can_run_native(Precision::fp32)) GTEST_SKIP() << "no GPU";
+  NetworkBuilder net({3, 24, 22});
+  ValueId x = net.relu(normed(net, "stem", network_input, {16}));
+  for (const char* name : {"first", "second"})
+    x = net.relu(net.add(normed(net, name, x, {16, models::padded(3)}), x));
+  const Workload workload =
+      for_inference({.name = "parts", .network = net.finish({net.linear("fc", x, 10)})});
+  const NativeRun run(config_for(workload, Precision::fp32, {29, 19}), eager_timer(0, {"winograd"}));
+  EXPECT_EQ(run.launches("winograd"), 2);
+  constexpr int image_bytes = 6 * 6 * 36 * 32 * 4;
+  for (const compile::PlannedKernel& planned : run.engine->program().kernels) {
+    if (planned.kernel.type().name != "winograd") continue;
+    EXPECT_LT(planned.facts.workspace_bytes, 10 * image_bytes);
+  }
+  EXPECT_THAT(run.check(), Passes());
 }
 
 }  // namespace

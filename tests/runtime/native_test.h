@@ -2,6 +2,7 @@
 #pragma once
 
 #include "engine/cpu/starting_state.h"
+#include "engine/providers/native/implicit_gemm_tilings.h"
 #include "engine/providers/native/native_provider.h"
 #include "engine/runtime/graph_engine.h"
 #include "network/reference/check.h"
@@ -16,6 +17,12 @@ bool can_run_native(Precision precision);
 std::shared_ptr<void> ask_for_much_shared_memory();
 std::unique_ptr<GraphEngine> native_engine(const EngineConfig& config, const NativeTarget& card,
                                            const compile::Timer& timer);
+
+// A P100 has fp16, and so has a newer card that runs its PTX, but the general convolution has no loop for it.
+inline bool has_main_loop(Precision precision) {
+  return can_run_native(precision) && (precision == Precision::fp32 ||
+                                       providers::native::has_mma(precision, native_target(EngineConfig{})));
+}
 
 struct NativeRun {
   NativeRun(const EngineConfig& its_config, const compile::Timer& timer,

@@ -144,7 +144,7 @@ std::optional<GraphBuilder::Viewed> GraphBuilder::strided_view(TensorId input, c
   if (const auto copied = copied_views_.find(input); copied != copied_views_.end()) {
     const auto& [source, earlier] = copied->second;
     const std::optional<TensorType> both = graph_.type(source).view(std::array{earlier, op});
-    // The copy may be there anyway, so what is read in its place must be as quick to read.
+    // Other readers may still need the copy, so looking past it pays only if its source is as quick to read.
     if (both && (type && type->is_dense() ? both->is_dense() : both->is_in_vectors()))
       return Viewed{source, *both};
   }

@@ -86,6 +86,8 @@ class GraphBuilder {
   void label(TensorId shown, ValueId node, Signal signal) {
     graph_.tensors.at(shown).labels.push_back({node, signal});
   }
+  // The check then recomputes it, whether or not it is stored.
+  void hide(TensorId shown) { graph_.tensors.at(shown).labels.clear(); }
   void keep(TensorId stored) { graph_.tensors.at(stored).kept = true; }
   void keep_as_output(TensorId stored) {
     keep(stored);

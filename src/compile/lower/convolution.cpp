@@ -33,6 +33,14 @@ class ConvolutionPasses {
     return y;
   }
 
+  [[nodiscard]] TensorId pixel_to_y(TensorId pixel) const {
+    Convolution pass = shape(Pass::forward);
+    pass.height = pass.width = 1;
+    const TensorId y = builder_.tensor(Shape{builder_.network()[node_].shape.channels, 1, 1});
+    builder_.emit(op::Convolve{pass, pixel, weights_, y, held_});
+    return y;
+  }
+
   [[nodiscard]] TensorId y_to_x(TensorId y) const {
     const Convolution pass = shape(Pass::data_gradient);
     const Shape& own = builder_.network()[plain_.from].shape;
@@ -101,13 +109,20 @@ bool has_short_backward_pass(const Network& network, ValueId value) {
 Backward lower_convolution(GraphBuilder& builder, ValueId node, bool transposed) {
   const ValueId input = builder.network()[node].inputs.front();
   const ConvolutionPasses passes(builder, node);
+  const bool pools_after = builder.layout().commutes_with(input) == node;
   const TensorId read = [&] {
+    if (pools_after) return builder.dense_input(input);
     if (builder.layout().multiplies_integers(node)) return builder.dense_value(input);
     return transposed ? builder.dense_input(node) : passes.padded(builder.value(input));
   }();
+  TensorId result = transposed ? passes.y_to_x(read) : passes.x_to_y(read);
+  if (pools_after) {
+    builder.start(input);
+    result = resampled(builder, result, std::get<ops::Resample>(builder.network()[input].op));
+    builder.start(node);
+  }
   // With a scale folded into its filters, what it writes is not the node's value.
-  builder.define(node, transposed ? passes.y_to_x(read) : passes.x_to_y(read),
-                 builder.trains() || !has_folded_filters(builder.network(), node));
+  builder.define(node, result, builder.trains() || !has_folded_filters(builder.network(), node));
 
   return [=, &builder](Gradients& gradients) {
     const TensorId total = gradients.total(node);
@@ -128,6 +143,10 @@ Backward lower_convolution(GraphBuilder& builder, ValueId node, bool transposed)
 }
 
 }  // namespace
+
+TensorId convolved_pixel(GraphBuilder& builder, ValueId node, TensorId pixel) {
+  return ConvolutionPasses(builder, node).pixel_to_y(pixel);
+}
 
 Backward lower(GraphBuilder& builder, ValueId node, const ops::Convolution& /*op*/) {
   return lower_convolution(builder, node, /*transposed=*/false);

@@ -35,6 +35,11 @@ Backward lower(GraphBuilder& builder, ValueId node, const ops::GroupNorm& op);
 Backward lower(GraphBuilder& builder, ValueId node, const ops::ChannelPool& op);
 Backward lower(GraphBuilder& builder, ValueId node, const ops::Quantize& op);
 
+// In inference, what is left to do of the group once its parameters are folded.
+op::Affine folded_map(const GraphBuilder& builder, const AffineGroup& group);
+TensorId resampled(GraphBuilder& builder, TensorId input, const ops::Resample& op);
+// A 1x1 convolution of the network, applied to a tensor of one pixel.
+TensorId convolved_pixel(GraphBuilder& builder, ValueId node, TensorId pixel);
 // A view of any tensor, which is copied only where strides cannot describe it.
 TensorId view_of(GraphBuilder& builder, TensorId input, const ops::View& op);
 // The gradient of such a view's input.

@@ -21,12 +21,7 @@ int padded_channels(const GraphBuilder& builder, ValueId value) {
 
 AffineState prepare_affine(GraphBuilder& builder, const AffineGroup& group) {
   const TensorId input = builder.value(group.input);
-  if (!builder.trains()) {
-    const FoldedAffine folded = folded_affine(builder.network(), group);
-    return {input,
-            {builder.variable(Space::parameters, folded.scale),
-             builder.variable(Space::parameters, folded.shift)}};
-  }
+  if (!builder.trains()) return {input, folded_map(builder, group)};
   if (!group.norm)
     return {input, {builder.parameter(group.scale), builder.parameter(group.bias), group.scale.has_value()}};
   const Node& norm = builder.network()[*group.norm];
@@ -136,6 +131,12 @@ void show_moments(GraphBuilder& builder, ValueId norm, TensorId moments) {
 }
 
 }  // namespace
+
+op::Affine folded_map(const GraphBuilder& builder, const AffineGroup& group) {
+  const FoldedAffine folded = folded_affine(builder.network(), group);
+  return {builder.variable(Space::parameters, folded.scale),
+          builder.variable(Space::parameters, folded.shift)};
+}
 
 Backward lower(GraphBuilder& builder, ValueId node, const ops::Bias& /*op*/) {
   return lower_affine_group(builder, node);

@@ -51,7 +51,33 @@ bool averages_pairs(const Taps& axis, int extent) {
   return axis == expected;
 }
 
-TensorId resampled(GraphBuilder& builder, TensorId input, const Taps& rows, const Taps& columns) {
+// The mean of a 1x1 convolution's output, as the convolution of its input's mean.
+TensorId pooled_before(GraphBuilder& builder, ValueId convolution, ValueId pooled) {
+  const Network& network = builder.network();
+  const Shape& shape = network[network[convolution].inputs.front()].shape;
+  const op::ImageSums mean{.input = builder.dense_input(convolution),
+                           .factor = 1 / static_cast<float>(shape.area()),
+                           .sums = builder.tensor(Shape{shape.channels, 1, 1})};
+  builder.emit(mean);
+  TensorId result = convolved_pixel(builder, convolution, mean.sums);
+  if (const std::optional<AffineGroup> group = group_ending_at(network, pooled)) {
+    const op::Affine affine = folded_map(builder, *group);
+    if (affine.exists())
+      result = builder.step({.does = op::Step::Kind::affine, .input = result, .affine = affine});
+  }
+  // The result's error goes with the size of the convolution's terms, which the check knows only if it
+  // recomputes them.
+  for (const ValueId value : {convolution, pooled}) builder.hide(builder.value(value));
+  // Otherwise the check would have to recompute every channel of every pixel, for the gate's first layer.
+  builder.keep(result);
+  return result;
+}
+
+}  // namespace
+
+TensorId resampled(GraphBuilder& builder, TensorId input, const ops::Resample& op) {
+  const Taps& rows = op.rows;
+  const Taps& columns = op.columns;
   const Shape from = builder.graph().shape(input);
   const Shape output{from.channels, static_cast<int>(rows.size()), static_cast<int>(columns.size())};
   const int repeats = repeats_of(rows, from.height);
@@ -65,11 +91,13 @@ TensorId resampled(GraphBuilder& builder, TensorId input, const Taps& rows, cons
   return resample.output;
 }
 
-}  // namespace
-
 Backward lower(GraphBuilder& builder, ValueId node, const ops::GlobalAveragePool& /*op*/) {
   const Network& network = builder.network();
   const ValueId input = network[node].inputs.front();
+  if (const std::optional<ValueId> convolution = builder.layout().commutes_with(node)) {
+    builder.define(node, pooled_before(builder, *convolution, input));
+    return {};
+  }
   // A product that is only summed, such as a norm's squares, need not be stored.
   const std::vector<ValueId>& factors = network[input].inputs;
   const bool sums_products = network[input].is<ops::Multiply>() && sole_reader(network, input) &&
@@ -93,11 +121,14 @@ Backward lower(GraphBuilder& builder, ValueId node, const ops::ChannelPool& op) 
 
 Backward lower(GraphBuilder& builder, ValueId node, const ops::Resample& op) {
   const ValueId input = builder.network()[node].inputs.front();
-  builder.define(node, resampled(builder, builder.value(input), op.rows, op.columns));
+  // The convolution that reads it emits it then.
+  if (builder.layout().commutes_with(node)) return {};
+  builder.define(node, resampled(builder, builder.value(input), op));
   return [=, &builder, &op](Gradients& gradients) {
     const Shape& shape = builder.network()[input].shape;
-    gradients.add(input, {resampled(builder, gradients.total(node), transposed(op.rows, shape.height),
-                                    transposed(op.columns, shape.width))});
+    gradients.add(input,
+                  {resampled(builder, gradients.total(node),
+                             {transposed(op.rows, shape.height), transposed(op.columns, shape.width)})});
   };
 }
 

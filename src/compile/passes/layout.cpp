@@ -36,7 +36,11 @@ WindowAxis evenly_padded(WindowAxis axis) {
 }  // namespace
 
 NetworkLayout::NetworkLayout(const Network& network, Precision precision, Task task)
-    : network_(&network), precision_(precision), task_(task), space_to_depth_(network.size()) {
+    : network_(&network),
+      precision_(precision),
+      task_(task),
+      space_to_depth_(network.size()),
+      commutes_with_(network.size()) {
   const std::optional<ValueId> reader = sole_reader(network, network_input);
   if (reader && network[*reader].is<ops::Quantize>()) images_ = *reader;
 }

@@ -86,6 +86,10 @@ class NetworkLayout {
   [[nodiscard]] SpaceToDepth space_to_depth(ValueId node) const { return space_to_depth_.at(node); }
   void set_space_to_depth(ValueId node, SpaceToDepth choice) { space_to_depth_.at(node) = choice; }
 
+  // For a pool: the convolution with which it changes places, if any. See commuting.h.
+  [[nodiscard]] std::optional<ValueId> commutes_with(ValueId pool) const { return commutes_with_.at(pool); }
+  void commute(ValueId pool, std::optional<ValueId> convolution) { commutes_with_.at(pool) = convolution; }
+
  private:
   [[nodiscard]] int library_groups(ValueId node) const;
   [[nodiscard]] bool covers_input(ValueId node) const;
@@ -96,6 +100,7 @@ class NetworkLayout {
   Task task_;
   ValueId images_ = network_input;
   std::vector<SpaceToDepth> space_to_depth_;
+  std::vector<std::optional<ValueId>> commutes_with_;
 };
 
 }  // namespace cnnbench::compile

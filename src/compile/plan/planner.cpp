@@ -77,9 +77,10 @@ class Planner {
     }
   }
 
-  // The data gradients go before the forward pass, since their kernels decide what it has to store. A kernel
-  // for both gradients must beat the best weight gradient, and a block the best way to run its layers one by
-  // one. Weight gradients go last too, since what they read may have changed.
+  // The weight gradients are planned first, since a kernel for both gradients must beat the best of them. The
+  // data gradients come next, since their kernels decide what the forward pass has to store. That may change
+  // what the weight gradients read, so they are planned again at the end. Blocks come after all single
+  // layers, whose best times they must beat.
   void fuse_convolutions(Chooser& chooser) {
     for (const Pass pass :
          {Pass::weight_gradient, Pass::data_gradient, Pass::forward, Pass::weight_gradient}) {

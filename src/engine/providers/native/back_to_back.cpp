@@ -13,7 +13,7 @@ namespace {
 
 using gemm::BackToBack;
 
-// It may have a stride.
+// A 1x1 convolution, with or without a stride.
 bool has_one_tap(const Convolution& shape) {
   return shape.pass == Pass::forward && has_16_bits(shape) && shape.groups == 1 &&
          shape.window == Window::square(1, shape.window.rows.stride) && has_few_enough_pixels(shape);
@@ -61,7 +61,7 @@ std::optional<Run> take_shortcut(Match& match, Run& run) {
   return shortcut;
 }
 
-// Returns its bias.
+// Fills in the layer and the steps after it, and returns the layer's bias, which is left out of those steps.
 const float* fill_layer(Match& match, const op::Convolve& layer, const Run& after, BackToBack::Layer& made,
                         kernels::FusedSteps& steps) {
   made = {layer.shape.filters, match.type(layer.output).shape.channels, match.type(layer.input).levels(),

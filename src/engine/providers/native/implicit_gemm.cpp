@@ -5,6 +5,8 @@
 #include <fmt/core.h>
 
 #include <map>
+#include <set>
+#include <utility>
 
 #include "engine/providers/native/implicit_gemm_region.h"
 #include "kernels/implicit_gemm/winograd.h"
@@ -55,7 +57,7 @@ std::string describe(const gemm::Problem& problem, const gemm::Tiling& tiling) {
 
 struct Method {
   void (*pack)(const gemm::Task&, const void* weights, cudaStream_t);
-  int (*convolve)(const gemm::Task&, cudaStream_t);
+  std::function<int(const gemm::Task&, cudaStream_t)> convolve;
   std::int64_t workspace_bytes;  // beside that of split K
 };
 
@@ -73,6 +75,7 @@ compile::Candidate candidate_of(const Convolving& region, const Method& method, 
   const std::int64_t sums = std::int64_t{request.tiles_of(tiling)} * tiling.pixels() *
                             layout.all_column_tiles(problem) * layout.tile_filters;
   const bool is_split = tiling.splits > 1;
+  const int parts = parts_of(images, std::max(problem.images, 1));
   return {.run =
               [task, method, finish_sums = region.finish_sums](const Call& call) mutable {
                 task.packed_weights = call.constants;
@@ -81,7 +84,7 @@ compile::Candidate candidate_of(const Convolving& region, const Method& method, 
                 const int chunks = method.convolve(task, call.stream);
                 if (finish_sums) finish_sums(chunks, call.stream);
               },
-          .variant = describe(problem, tiling),
+          .variant = describe(problem, tiling) + (parts > 1 ? fmt::format(", in {} parts", parts) : ""),
           .workspace_bytes = method.workspace_bytes + (is_split ? 4 * sums * tiling.splits : 0),
           .constant_bytes =
               gemm::chained_offset(problem, tiling) + gemm::ChainedLayout(problem, tiling.warp).bytes,
@@ -95,22 +98,44 @@ compile::Candidate candidate_of(const Convolving& region, const Method& method, 
 }
 
 // The search for tilings takes milliseconds, and a kernel is matched again for each launch.
-using KnownTilings =
-    std::map<std::tuple<Convolution, int, Loading, int, bool, bool, int, bool>, std::vector<gemm::Tiling>>;
+using KnownTilings = std::map<std::tuple<Convolution, int, int, Loading, int, bool, bool, int, bool>,
+                              std::vector<gemm::Tiling>>;
 
-void offer(Match& match, const Convolving& region, const Method& method, const TilingRequest& request,
-           KnownTilings& known) {
+using Ways = std::vector<std::pair<Method, TilingRequest>>;
+
+void offer(Match& match, const Convolving& region, const Ways& ways, KnownTilings& known) {
   match.offer_each([=, &known, images = match.images()] {
-    const auto [tilings, is_new] =
-        known.try_emplace({region.shape, request.problem.channels, request.loading,
-                           request.problem.prologue_tensors, request.problem.has_sums, request.problem.pools,
-                           request.problem.chained_filters, request.has_slopes});
-    if (is_new) tilings->second = implicit_gemm_tilings(request);
     std::vector<compile::Candidate> candidates;
-    for (const gemm::Tiling& tiling : tilings->second)
-      candidates.push_back(candidate_of(region, method, request, tiling, images));
+    for (const auto& [method, request] : ways) {
+      const auto [tilings, is_new] =
+          known.try_emplace({region.shape, request.problem.images, request.problem.channels, request.loading,
+                             request.problem.prologue_tensors, request.problem.has_sums,
+                             request.problem.pools, request.problem.chained_filters, request.has_slopes});
+      if (is_new) tilings->second = implicit_gemm_tilings(request);
+      for (const gemm::Tiling& tiling : tilings->second)
+        candidates.push_back(candidate_of(region, method, request, tiling, images));
+    }
     return candidates;
   });
+}
+
+// Winograd's transforms take 2.25 times the memory of a layer's input and output, which in inference would be
+// the step's peak. So a large batch goes in equal parts, of about an H100's L2 cache or half of that. A part
+// is always large enough to repay reading the weights again. Returns the numbers of images to try.
+std::set<int> winograd_parts(const Match& match, gemm::Problem products, const NativeTarget& target) {
+  const int images = std::exchange(products.images, 1);
+  if (!match.graph().layout.infers()) return {images};
+  const std::int64_t weight_bytes =
+      std::int64_t{4} * products.filters * (products.channels / products.groups);
+  std::set<int> parts;
+  for (const std::int64_t bytes_for_a_multiprocessor : {190'000, 380'000}) {
+    const std::int64_t bytes =
+        std::min(std::max(bytes_for_a_multiprocessor * target.card.count, 2 * weight_bytes),
+                 match.limits().workspace_bytes);
+    const std::int64_t fitting = bytes / gemm::WinogradWorkspace(products, false).rest;
+    parts.insert(parts_of(images, parts_of(images, static_cast<int>(std::max<std::int64_t>(fitting, 1)))));
+  }
+  return parts;
 }
 
 }  // namespace
@@ -137,7 +162,7 @@ compile::KernelType implicit_gemm(const NativeTarget& target) {
                                 target,
                                 region.task.epilogue.has(kernels::StepKind::slope),
                                 !its_match.graph().layout.infers()};
-    offer(its_match, region, {gemm::pack_weights, gemm::convolve, 0}, request, *known);
+    offer(its_match, region, {{{gemm::pack_weights, gemm::convolve, 0}, request}}, *known);
   };
   return {"implicit_gemm", "cnnbench", match, suits_implicit_gemm};
 }
@@ -145,16 +170,22 @@ compile::KernelType implicit_gemm(const NativeTarget& target) {
 compile::KernelType winograd(const NativeTarget& target) {
   const auto match = [target, known = std::make_shared<KnownTilings>()](Match& its_match) {
     const Convolving region(its_match);
-    const gemm::Problem products = gemm::winograd_products(region.task.problem);
-    const Method method{gemm::pack_winograd_weights, gemm::winograd_convolve,
-                        gemm::WinogradWorkspace(products, false).rest};
+    gemm::Problem products = gemm::winograd_products(region.task.problem);
+    Ways ways;
+    for (const int at_once : winograd_parts(its_match, products, target)) {
+      products.images = at_once;
+      const auto convolve = [at_once](const gemm::Task& task, cudaStream_t stream) {
+        return gemm::winograd_convolve(task, at_once, stream);
+      };
+      ways.emplace_back(
+          Method{gemm::pack_winograd_weights, convolve, gemm::WinogradWorkspace(products, false).rest},
+          TilingRequest{products, Precision::fp32, Loading::plain, target, /*has_slopes=*/false,
+                        /*is_brief=*/true, /*keeps_groups_apart=*/true});
+    }
     its_match.require(region.loading != Loading::from_images &&
                       region.task.last_store.tensor.data == nullptr && suits_winograd(region.shape) &&
-                      method.workspace_bytes <= its_match.limits().workspace_bytes);
-    offer(its_match, region, method,
-          {products, Precision::fp32, Loading::plain, target, /*has_slopes=*/false, /*is_brief=*/true,
-           /*keeps_groups_apart=*/true},
-          *known);
+                      ways.back().first.workspace_bytes <= its_match.limits().workspace_bytes);
+    offer(its_match, region, ways, *known);
   };
   return {"winograd", "cnnbench", match,
           [](const Convolution& shape) { return suits_implicit_gemm(shape) && suits_winograd(shape); }};

@@ -79,14 +79,6 @@ std::pair<const void*, int> take_operand(Match& match, TensorId tensor, int chan
   return {match.read(source), type.is_dense() ? channels : static_cast<int>(type.pixel_stride)};
 }
 
-bool fits_32_bits(const Match& match) {
-  const auto fits = [&](TensorId tensor) {
-    return match.graph().buffers[match.graph()[tensor].buffer].bytes <
-           conv::most_tensor_bytes / (match.type(tensor).is_quantized() ? 2 : 1);
-  };
-  return std::ranges::all_of(match.needs().reads, fits) && std::ranges::all_of(match.needs().writes, fits);
-}
-
 void* partial_sums(Match& match, int channels) {
   return match.scratch(std::int64_t{layers::summing_blocks} * channels * 8);
 }

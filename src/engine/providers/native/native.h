@@ -1,8 +1,8 @@
 // What the files of our own convolutions share.
 #pragma once
 
+#include "engine/providers/fused_steps.h"
 #include "engine/providers/native/native_provider.h"
-#include "engine/providers/steps.h"
 #include "kernels/conv/convolution.h"
 #include "kernels/implicit_gemm/problem.h"
 
@@ -58,28 +58,12 @@ inline bool has_channels(const Match& match, TensorId tensor, int channels) {
   return match.type(tensor).padded_channels == channels;
 }
 
-void fill_fused(Match& match, kernels::FusedSteps& list, const Run& run, int channels,
-                kernels::Repertoire kinds);
-// The steps after a convolution's result, with the stores of all that is needed.
-void fill_epilogue(Match& match, const Run& after, int filters, kernels::FusedSteps& list,
-                   kernels::Repertoire kinds);
-// The same for all of the region's. Returns their result.
-TensorId take_fused_epilogue(Match& match, TensorId result, int filters, kernels::FusedSteps& list,
-                             kernels::Repertoire kinds = kernels::Repertoire::common);
-// A residual that nothing else in the region reads is loaded by the thread that then stores over it.
-void overwrite_residual(Match& match, TensorId convolved, TensorId result);
-// Removes a first step that only adds a value to each channel, and returns those values. Null if there is
-// none.
-const float* take_bias(kernels::FusedSteps& steps);
-
 // The convolution of the images, without any space to depth. It goes with its held weights.
 Convolution as_defined(const compile::StepGraph& graph, const op::Convolve& first);
 kernels::implicit_gemm::Problem problem_of(const Convolution& shape);
 conv::Geometry geometry_of(const Match& match, const Convolution& shape);
 // One of a weight gradient's two tensors, which may be a view, and its pitch.
 std::pair<const void*, int> take_operand(Match& match, TensorId tensor, int channels);
-// The kernels count vectors in 32 bits.
-bool fits_32_bits(const Match& match);
 
 // The statistics of a result with these channels, if the region has them.
 layers::BatchStatistics take_statistics(Match& match, TensorId result, int channels);

@@ -30,6 +30,7 @@ class PassProvider final : public Provider {
             type("max_pool_gradient", passes::max_pool_gradient),
             type("sum_images", passes::sum_images),
             type("resample", passes::resample),
+            type("resample_with_steps", passes::resample_with_steps),
             type("activate", passes::activate),
             type("norm_gradient", passes::norm_gradient),
             type("elementwise", passes::elementwise)};

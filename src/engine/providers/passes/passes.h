@@ -32,5 +32,6 @@ void max_pool_gradient(Match& match);
 void sum_images(Match& match);
 void channel_pool(Match& match);
 void resample(Match& match);
+void resample_with_steps(Match& match);
 
 }  // namespace cnnbench::providers::passes

@@ -1,3 +1,4 @@
+#include "engine/providers/fused_steps.h"
 #include "engine/providers/passes/passes.h"
 #include "kernels/layers/channel_pool.h"
 #include "kernels/layers/image_sums.h"
@@ -15,6 +16,25 @@ layers::PoolShape pool_shape(const Match& match, const Window& window, TensorId 
   return {
       match.element(),   match.images(),      match.graph()[input].layout(), match.graph()[output].layout(),
       axis(window.rows), axis(window.columns)};
+}
+
+// All but its output.
+layers::Resample resample_of(Match& match, const op::Resample& found) {
+  const TensorId input = pitched_source(match, found.input);
+  const TensorType& from = match.type(input);
+  const auto matrix = [&](const op::Resample::Matrix& of, Axis axis) {
+    return layers::SparseMatrix{match.type(found.output).shape[axis], from.shape[axis],
+                                match.read<int>(of.starts), match.read<int>(of.columns),
+                                match.read<float>(of.weights)};
+  };
+  return {.element = match.element(),
+          .images = match.images(),
+          .channels = match.type(found.input).padded_channels,
+          .of_rows = matrix(found.of_rows, Axis::rows),
+          .of_columns = matrix(found.of_columns, Axis::columns),
+          .input = match.read(input),
+          .input_pitch = static_cast<int>(from.pixel_stride),
+          .input_levels = from.levels()};
 }
 
 }  // namespace
@@ -87,27 +107,28 @@ void resample(Match& match) {
   if (found == nullptr) return;
   match.takes_quantized_tensors();
   const kernels::StepCursor* cursor = cursor_for_outputs(match);
-  const TensorId input = pitched_source(match, found->input);
+  layers::Resample task = resample_of(match, *found);
   const TensorId output = pitched_result(match, found->output);
-  const TensorType& from = match.type(input);
-  const TensorType& to = match.type(output);
-  const auto matrix = [&](const op::Resample::Matrix& of, Axis axis) {
-    return layers::SparseMatrix{to.shape[axis], from.shape[axis], match.read<int>(of.starts),
-                                match.read<int>(of.columns), match.read<float>(of.weights)};
-  };
-  const layers::Resample task{match.element(),
-                              match.images(),
-                              match.type(found->input).padded_channels,
-                              matrix(found->of_rows, Axis::rows),
-                              matrix(found->of_columns, Axis::columns),
-                              match.read(input),
-                              static_cast<int>(from.pixel_stride),
-                              match.write(output),
-                              static_cast<int>(to.pixel_stride),
-                              from.levels(),
-                              to.levels(),
-                              match.graph().is_in_outputs(output) ? cursor : nullptr};
+  task.output = match.write(output);
+  task.output_pitch = static_cast<int>(match.type(output).pixel_stride);
+  task.output_levels = match.type(output).levels();
+  if (match.graph().is_in_outputs(output)) task.cursor = cursor;
   match.offer([task](const Call& call) { layers::resample(task, call.stream); });
+}
+
+void resample_with_steps(Match& match) {
+  const auto* found = match.take<op::Resample>();
+  if (found == nullptr) return;
+  const layers::Resample task = resample_of(match, *found);
+  kernels::FusedSteps steps{};
+  const TensorId result = take_fused_epilogue(match, found->output, task.channels, steps);
+  const Shape& shape = match.type(found->output).shape;
+  match.require(match.type(result).shape == shape && fits_32_bits(match));
+  // If the pool's own result has to be stored, a convolution may take the pool, and another the steps.
+  match.require(std::ranges::count(steps, kernels::StepKind::store, &kernels::ElementwiseStep::kind) == 1);
+  const kernels::PixelGrid grid(shape.height, shape.width, task.channels / layers::vector_lanes(task.element),
+                                shape.channels);
+  match.offer([=](const Call& call) { layers::resample(task, grid, steps, call.stream); });
 }
 
 }  // namespace cnnbench::providers::passes

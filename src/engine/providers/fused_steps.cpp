@@ -1,7 +1,6 @@
-// Any run of steps beside one of our convolutions, as a list that its kernel reads.
-#include "engine/providers/native/native.h"
+#include "engine/providers/fused_steps.h"
 
-namespace cnnbench::providers::native {
+namespace cnnbench::providers {
 
 // The kernel knows a pixel by its place in its image, and not by its row and its column.
 void fill_fused(Match& match, kernels::FusedSteps& list, const Run& run, int channels,
@@ -11,7 +10,7 @@ void fill_fused(Match& match, kernels::FusedSteps& list, const Run& run, int cha
   match.require(steps.empty() || TensorType::dense(match.element(), shape).padded_channels == channels);
   for (const kernels::ElementwiseStep& step : steps) {
     const kernels::StridedTensor& tensor = step.operand;
-    const int width = parts_of(shape.width, std::max(step.sampling, 1));
+    const int width = (shape.width - 1) / std::max(step.sampling, 1) + 1;
     const bool has_even_pixels =
         tensor.pixel_stride >= 0 && (shape.height == 1 || tensor.row_stride == width * tensor.pixel_stride);
     match.require(is_in(kinds, step) && (tensor.data == nullptr || (tensor.in_vectors && has_even_pixels)));
@@ -62,4 +61,13 @@ const float* take_bias(kernels::FusedSteps& steps) {
   return bias;
 }
 
-}  // namespace cnnbench::providers::native
+bool fits_32_bits(const Match& match) {
+  constexpr std::int64_t most_bytes = std::int64_t{layers::vector_bytes} << 32;
+  const auto fits = [&](TensorId tensor) {
+    return match.graph().buffers[match.graph()[tensor].buffer].bytes <
+           most_bytes / (match.type(tensor).is_quantized() ? 2 : 1);
+  };
+  return std::ranges::all_of(match.needs().reads, fits) && std::ranges::all_of(match.needs().writes, fits);
+}
+
+}  // namespace cnnbench::providers
