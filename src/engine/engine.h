@@ -71,7 +71,8 @@ struct KernelProfile {
   std::vector<std::string> nodes;  // the model's own names for the layers that it computes
   double seconds = 0;
   double flops = 0;
-  double bytes = 0;  // that it must read and write
+  double bytes = 0;               // that it must read and write
+  double overlapped_seconds = 0;  // of its time, what it spends beside earlier kernels; in inference only
 };
 
 // What the steps since the last reset did, as counted where they ran.

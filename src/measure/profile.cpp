@@ -16,7 +16,7 @@ void to_json(nlohmann::ordered_json& json, const KernelProfile& kernel) {
   json = {{"kernel", kernel.kernel}, {"provider", kernel.provider},
           {"nodes", kernel.nodes},   {"microseconds", 1e6 * kernel.seconds},
           {"flops", kernel.flops},   {"bytes", kernel.bytes},
-          {"kind", kernel.kind}};
+          {"kind", kernel.kind},     {"overlapped_microseconds", 1e6 * kernel.overlapped_seconds}};
 }
 
 void from_json(const nlohmann::ordered_json& json, KernelProfile& kernel) {
@@ -27,6 +27,7 @@ void from_json(const nlohmann::ordered_json& json, KernelProfile& kernel) {
   json.at("flops").get_to(kernel.flops);
   json.at("bytes").get_to(kernel.bytes);
   kernel.seconds = json.at("microseconds").get<double>() / 1e6;
+  kernel.overlapped_seconds = json.at("overlapped_microseconds").get<double>() / 1e6;
 }
 
 std::vector<Profile> profile_case(const Case& subject, const Machine& machine, int times) {

@@ -6,6 +6,7 @@
 #include <cstring>
 #include <set>
 
+#include "engine/runtime/summary.h"
 #include "tests/emulator/emulator.h"
 #include "tests/faults/matchers.h"
 #include "tests/faults/planted_faults.h"
@@ -297,6 +298,15 @@ TEST(EmulatedEngine, TheProfileNamesEachLaunchsLayersAndCountsEveryMultiplyAdd) 
     EXPECT_THAT(named, Contains(node.name));
   }
   EXPECT_EQ(flops, 0);
+}
+
+// Two kernels on the side start after the first, beside the second, and the last waits for them.
+TEST(Profile, TakesOffTheTimeInWhichBranchesRunSideBySide) {
+  using compile::Stream;
+  const std::vector<compile::Instruction> instructions{
+      {}, {}, {.stream = Stream::side, .waits = {0}}, {.stream = Stream::side}, {.waits = {3}}};
+  EXPECT_THAT(overlapped_seconds(instructions, std::array{1.0, 5.0, 2.0, 4.0, 1.0}),
+              testing::ElementsAre(0, 0, 2, 3, 0));
 }
 
 TEST(EmulatedEngine, AnOutputThatNoLossReadsIsNotTrained) {

@@ -15,6 +15,7 @@ struct KernelTotal {
   std::string kind;
   int kernels = 0;
   double seconds = 0;
+  double overlapped_seconds = 0;
   // The least time that the work could take at the card's measured peaks, by which of them is the limit.
   double arithmetic_seconds = 0;
   double memory_seconds = 0;
@@ -22,6 +23,7 @@ struct KernelTotal {
   void add(const KernelProfile& kernel, const RunRecord& run) {
     ++kernels;
     seconds += kernel.seconds;
+    overlapped_seconds += kernel.overlapped_seconds;
     // With one peak missing, the other might be named as the limit of a kernel that it does not bound.
     if (!run.peak_tflops || !run.bandwidth_gb_s) return;
     const double arithmetic = kernel.flops / (1e12 * *run.peak_tflops);
@@ -89,12 +91,18 @@ std::string what_the_limit_is(const RunRecord& run) {
 std::string against_the_step(const KernelTotal& all, const RunRecord& run) {
   constexpr double usual_difference = 0.15;
   const double step_seconds = static_cast<double>(run.batch.value()) / run.images_per_second.value();
-  const double share = all.seconds / step_seconds;
+  const double own_seconds = all.seconds - all.overlapped_seconds;
+  const double share = own_seconds / step_seconds;
+  const std::string side_by_side =
+      all.overlapped_seconds > 0
+          ? fmt::format(", or {} µs where short ones run side by side", microseconds(own_seconds))
+          : "";
   const char* reason = share > 1 + usual_difference   ? " Within a step, kernels can run side by side."
                        : share < 1 - usual_difference ? " A step also has gaps between its kernels."
                                                       : "";
-  return fmt::format("The kernels add up to {} µs, which is {:.0f}% of the timed step's {} µs.{}",
-                     microseconds(all.seconds), 100 * share, microseconds(step_seconds), reason);
+  return fmt::format("The kernels add up to {} µs{}, which is {:.0f}% of the timed step's {} µs.{}",
+                     microseconds(all.seconds), side_by_side, 100 * share, microseconds(step_seconds),
+                     reason);
 }
 
 }  // namespace

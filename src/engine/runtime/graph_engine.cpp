@@ -102,15 +102,25 @@ EngineReport GraphEngine::report() {
 std::vector<KernelProfile> GraphEngine::profile() {
   const kernels::Step step = step_at(0);
   kernels::seek_image(step.cursor, 0, stream().get());
+  const std::vector<Instruction>& instructions = program().instructions;
+  const auto launches = [&](const Instruction& instruction) {
+    return step.batch > 0 &&
+           (instruction.kernel >= 0 ? program().kernels[instruction.kernel].kernel.needs().launches
+                                    : instruction.part == Instruction::Part::update);
+  };
+  std::vector<double> seconds;
+  for (const Instruction& instruction : instructions) {
+    const auto launch = [&] { executable_.launch(instruction, step, stream().get()); };
+    seconds.push_back(launches(instruction) ? gpu::seconds_of_each(stream().get(), launch) : 0);
+  }
+  const std::vector<double> overlapped = overlapped_seconds(instructions, seconds);
   std::vector<KernelProfile> entries;
-  for (const Instruction& instruction : program().instructions) {
-    const bool launches = instruction.kernel >= 0
-                              ? program().kernels[instruction.kernel].kernel.needs().launches
-                              : instruction.part == Instruction::Part::update;
-    if (!launches || step.batch == 0) continue;
-    entries.push_back(describe_launch(program(), instruction));
-    entries.back().seconds =
-        gpu::seconds_of_each(stream().get(), [&] { executable_.launch(instruction, step, stream().get()); });
+  for (std::size_t i = 0; i < instructions.size(); ++i) {
+    if (!launches(instructions[i])) continue;
+    entries.push_back(describe_launch(program(), instructions[i]));
+    entries.back().seconds = seconds[i];
+    // Training's kernels each fill the card, so two at once save little.
+    if (config().workload->task == Task::infer) entries.back().overlapped_seconds = overlapped[i];
   }
   return entries;
 }

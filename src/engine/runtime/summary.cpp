@@ -48,6 +48,23 @@ std::int64_t int8_multiply_adds(const compile::StepGraph& graph) {
   return total;
 }
 
+std::vector<double> overlapped_seconds(std::span<const compile::Instruction> instructions,
+                                       std::span<const double> seconds) {
+  std::map<compile::Stream, double> free;
+  std::vector<double> ends;
+  std::vector<double> overlapped;
+  double latest = 0;
+  for (const compile::Instruction& instruction : instructions) {
+    double start = free[instruction.stream];
+    for (const int awaited : instruction.waits) start = std::max(start, ends[awaited]);
+    const double own = seconds[ends.size()];
+    overlapped.push_back(std::min(own, latest - start));
+    ends.push_back(free[instruction.stream] = start + own);
+    latest = std::max(latest, ends.back());
+  }
+  return overlapped;
+}
+
 KernelProfile describe_launch(const compile::Program& program, const compile::Instruction& instruction) {
   KernelProfile entry{.provider = "cnnbench"};
   if (instruction.part == Part::update) {

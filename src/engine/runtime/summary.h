@@ -16,6 +16,10 @@ std::vector<KernelOccupancy> least_occupancy(const compile::Program& program,
 // All but its time.
 KernelProfile describe_launch(const compile::Program& program, const compile::Instruction& instruction);
 
+// Given each instruction's time, how much of that it would spend beside those before it, on the other stream.
+std::vector<double> overlapped_seconds(std::span<const compile::Instruction> instructions,
+                                       std::span<const double> seconds);
+
 // As EngineReport has them.
 std::int64_t int8_multiply_adds(const compile::StepGraph& graph);
 

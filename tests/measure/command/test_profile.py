@@ -32,10 +32,12 @@ def test_the_table_has_shares_limits_and_totals_by_kind(program, brief):
     ]
     ((speed,),) = program.stored("images_per_second")
     share, step = re.search(
-        r"400.0 µs, which is (\d+)% of the timed step's ([\d,.]+)", " ".join(rows)
+        r"400.0 µs, or 370.0 µs where short ones run side by side, "
+        r"which is (\d+)% of the timed step's ([\d,.]+)",
+        " ".join(rows),
     ).groups()
     assert float(step.replace(",", "")) == pytest.approx(4e6 / speed, abs=0.06)
-    assert int(share) == pytest.approx(100 * 400 / (4e6 / speed), abs=0.51)
+    assert int(share) == pytest.approx(100 * 370 / (4e6 / speed), abs=0.51)
 
 
 def test_no_limit_is_guessed_without_the_cards_peak(program, brief):
@@ -55,7 +57,9 @@ def test_json_gives_each_run_its_own_profile_and_still_imports(program, brief, t
         "flops": 1e3,
         "bytes": 5e6,
         "kind": "pooling",
+        "overlapped_microseconds": 0,
     }
+    assert runs[0]["profile"][2]["overlapped_microseconds"] == pytest.approx(30)
     (tmp_path / "runs.json").write_text(program.out)
     subprocess.run([program.path, "import", tmp_path / "runs.json"], env=program.environment, check=True)
     assert len(program.stored()) == 2

@@ -87,7 +87,7 @@ class StandInEngine : public FaultyEngine {
     reset(spoiled);
     return {{"implicit_gemm", STAND_IN_ENGINE, "convolution", {"conv1", "relu\x1b[2J"}, 100e-6, 1e8, 1e3},
             {"max_pool", "native", "pooling", {"pool"}, 250e-6, 1e3, 5e6},
-            {"gemm", STAND_IN_ENGINE, "convolution", {"fc\xff"}, 50e-6, 1e3, 4e6}};
+            {"gemm", STAND_IN_ENGINE, "convolution", {"fc\xff"}, 50e-6, 1e3, 4e6, 30e-6}};
   }
 };
 
