@@ -43,8 +43,7 @@ struct Arguments : Common {
   Layout layout;
   int pixels_at_once;  // that a block's threads copy
   int patch_pixels;
-  int row_pitch;                  // of the patch, in pixels
-  bool normalizes_and_rectifies;  // its prologue is an affine map and ReLU, and stores nothing
+  int row_pitch;  // of the patch, in pixels
 
   Divisor stage_vectors;
   Divisor channel_stages;

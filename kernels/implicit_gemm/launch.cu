@@ -82,10 +82,6 @@ Arguments::Arguments(const Task& its_task, const Layout& its_layout)
       pixels_at_once(task.tiling.threads() / task.tiling.stage_vectors),
       patch_pixels(layout.patch_height * layout.patch_width),
       row_pitch(layout.phase_width * layout.column_stride),
-      normalizes_and_rectifies(task.prologue.count == 2 && task.prologue.at[0].kind == StepKind::affine &&
-                               task.prologue.at[1].kind == StepKind::activation &&
-                               task.prologue.at[1].function == Function::relu &&
-                               task.prologue.at[1].mask == nullptr),
       stage_vectors(task.tiling.stage_vectors),
       channel_stages(layout.channel_stages),
       window_width(task.problem.columns.size),

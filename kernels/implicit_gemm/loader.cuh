@@ -76,7 +76,6 @@ class PatchLoader {
   template <Repertoire Kinds, int Rows>
   __device__ __forceinline__ void apply_prologue() const {
     if (!has_channels_) return;
-    if (arguments_.normalizes_and_rectifies) return normalize_and_rectify<Rows>();
     const bool stores = BlockPart(arguments_).stores_input() &&
                         (arguments_.task.tiling.has_taps_in_stage || (down_ == 0 && left_ == origin_.column));
 #pragma unroll 1
@@ -124,32 +123,6 @@ class PatchLoader {
                             : PixelPlaces<T, Rows, 1>::load(step, row, column);
     }
   };
-
-  // The commonest prologue keeps its coefficients in registers, and reads no list of steps.
-  template <int Rows>
-  __device__ __forceinline__ void normalize_and_rectify() const {
-    const layers::AffineLanes<T> map(arguments_.task.prologue.at[0].affine, vector_);
-#pragma unroll 1
-    for (unsigned pixel = first_pixel_; pixel < arguments_.patch_pixels;
-         pixel += Rows * arguments_.pixels_at_once) {
-      Source sources[Rows];
-      uint4 inputs[Rows];
-#pragma unroll
-      for (int row = 0; row < Rows; ++row) {
-        const unsigned own = pixel + row * arguments_.pixels_at_once;
-        sources[row] = source_of(own < arguments_.patch_pixels ? own : pixel);
-        inputs[row] = sources[row].place.load();
-      }
-      // A row beyond the patch repeats the first, and stores the same again.
-#pragma unroll
-      for (int row = 0; row < Rows; ++row) {
-        layers::Floats<T> values = map(layers::unpack<T>(inputs[row]));
-#pragma unroll
-        for (float& value : values.at) value = at_least(value, 0.0F);
-        if (sources[row].exists) *sources[row].place = layers::pack<T>(values);
-      }
-    }
-  }
 
   __device__ __forceinline__ void copy(const void* tensor, unsigned pixel_stride, unsigned offset) const {
     const unsigned pitch = pixel_stride / layers::lanes<T>;
