@@ -36,9 +36,9 @@ class Compilation {
         keep_if_faster(layout);
       }
     }
-    for (const std::vector<ValueId>& pools : commuting_pools(best_.graph->layout)) {
+    for (const std::vector<CommutingPool>& pairs : commuting_pools(best_.graph->layout)) {
       NetworkLayout layout = best_.graph->layout;
-      for (const ValueId pool : pools) layout.commute(pool, commuting_convolution(layout, pool));
+      for (const auto& [pool, convolution] : pairs) layout.commute(pool, convolution);
       keep_if_faster(layout);
     }
   }

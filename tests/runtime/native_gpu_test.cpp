@@ -11,9 +11,9 @@ bool can_run_native(Precision precision) {
          card_has_precision(gpu::compute_capability(0), precision);
 }
 
-// The older interface has no kernels to compile first.
 std::shared_ptr<void> ask_for_much_shared_memory() { return {}; }
 
+// The older interface has no kernels to compile first.
 std::unique_ptr<GraphEngine> native_engine(const EngineConfig& config, const NativeTarget& card,
                                            const compile::Timer& timer) {
   static const auto* library = new auto(nvidia_library(0, CudnnInterfaces::descriptor_api));

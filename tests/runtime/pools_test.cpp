@@ -64,9 +64,10 @@ Workload random_pair(unsigned seed) {
   NetworkBuilder net({3, 2 + below(9), 3 + below(9)});
   ValueId x = network_input;
   if (below(4) > 0) x = net.relu(net.convolution("stem", x, {24, padded(3)}));
-  if (x != network_input && below(2) == 0)
-    x = net.node("slice", ops::View::slice(net.shape(x), Axis::channels, 4 * below(3), 11 + 5 * below(2)),
-                 {x});
+  if (x != network_input && below(2) == 0) {
+    const int extent = 11 + 5 * below(2);
+    x = net.node("slice", ops::View::slice(net.shape(x), Axis::channels, 4 * below(3), extent), {x});
+  }
   const bool is_global = seed % 2 == 0;
   const int channels = net.shape(x).channels;
   const int filters = is_global ? channels + below(30) : 1 + below(channels - 1);

@@ -163,6 +163,10 @@ TensorId GraphBuilder::step(op::Step does) {
   return does.output;
 }
 
+TensorId GraphBuilder::affine(TensorId input, const op::Affine& map) {
+  return map.exists() ? step({.does = op::Step::Kind::affine, .input = input, .affine = map}) : input;
+}
+
 // Kernels expect what repeats, or else what was ready first, as the operand.
 TensorId GraphBuilder::binary(op::BinaryOperator does, TensorId left, TensorId right) {
   const auto rank = [&](TensorId any) { return std::pair(graph_.shape(any).values(), graph_[any].producer); };

@@ -60,6 +60,7 @@ class GraphBuilder {
   TensorId alias(TensorId source, const TensorType& type);
   // A step without an output gets a new one, in the shape that its operands broadcast to.
   TensorId step(op::Step does);
+  TensorId affine(TensorId input, const op::Affine& map);
   TensorId binary(op::BinaryOperator does, TensorId left, TensorId right);
   // These two are never quantised.
   TensorId dense(TensorId source);

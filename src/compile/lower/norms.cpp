@@ -67,8 +67,7 @@ Backward lower_affine_group(GraphBuilder& builder, ValueId node) {
   if (!found) return {};
   const AffineGroup& group = *found;
   const AffineState state = prepare_affine(builder, group);
-  const op::Step step{.does = op::Step::Kind::affine, .input = state.input, .affine = state.affine};
-  builder.define(node, state.affine.exists() ? builder.step(step) : state.input.id);
+  builder.define(node, builder.affine(state.input, state.affine));
   return [=, &builder](Gradients& gradients) {
     const op::ChannelSums sums = emit_channel_sums(builder, group, state, gradients.total(node), state.input);
     TensorId dinput = group.scale ? sums.dinput : sums.gradient;

@@ -60,11 +60,8 @@ TensorId pooled_before(GraphBuilder& builder, ValueId convolution, ValueId poole
                            .sums = builder.tensor(Shape{shape.channels, 1, 1})};
   builder.emit(mean);
   TensorId result = convolved_pixel(builder, convolution, mean.sums);
-  if (const std::optional<AffineGroup> group = group_ending_at(network, pooled)) {
-    const op::Affine affine = folded_map(builder, *group);
-    if (affine.exists())
-      result = builder.step({.does = op::Step::Kind::affine, .input = result, .affine = affine});
-  }
+  if (const std::optional<AffineGroup> group = group_ending_at(network, pooled))
+    result = builder.affine(result, folded_map(builder, *group));
   // The result's error goes with the size of the convolution's terms, which the check knows only if it
   // recomputes them.
   for (const ValueId value : {convolution, pooled}) builder.hide(builder.value(value));

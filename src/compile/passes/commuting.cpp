@@ -14,8 +14,7 @@ bool is_pointwise_in_floats(const NetworkLayout& layout, ValueId node) {
          layout.network()[node].shape.area() > 1 && !layout.multiplies_integers(node);
 }
 
-}  // namespace
-
+// The convolution with which this node may change places, if it is such a pool.
 std::optional<ValueId> commuting_convolution(const NetworkLayout& layout, ValueId pool) {
   const Network& network = layout.network();
   const auto input_shape = [&](ValueId node) { return network[network[node].inputs.front()].shape; };
@@ -38,17 +37,19 @@ std::optional<ValueId> commuting_convolution(const NetworkLayout& layout, ValueI
   return gains ? std::optional(source) : std::nullopt;
 }
 
-std::vector<std::vector<ValueId>> commuting_pools(const NetworkLayout& layout) {
+}  // namespace
+
+std::vector<std::vector<CommutingPool>> commuting_pools(const NetworkLayout& layout) {
   const Network& network = layout.network();
   std::map<std::pair<Shape, Shape>, std::size_t> known;
-  std::vector<std::vector<ValueId>> lists;
+  std::vector<std::vector<CommutingPool>> lists;
   for (ValueId pool = 0; pool < network.size(); ++pool) {
     const std::optional<ValueId> convolution = commuting_convolution(layout, pool);
     if (!convolution) continue;
     const auto [list, is_new] =
         known.try_emplace({network[pool].shape, network[*convolution].shape}, lists.size());
     if (is_new) lists.emplace_back();
-    lists[list->second].push_back(pool);
+    lists[list->second].push_back({pool, *convolution});
   }
   return lists;
 }

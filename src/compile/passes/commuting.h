@@ -11,10 +11,12 @@
 
 namespace cnnbench::compile {
 
-// The convolution with which this node may change places, if it is such a pool.
-std::optional<ValueId> commuting_convolution(const NetworkLayout& layout, ValueId pool);
+struct CommutingPool {
+  ValueId pool;
+  ValueId convolution;
+};
 
-// All such pools. Those of one list have the same shapes, and so gain or lose alike.
-std::vector<std::vector<ValueId>> commuting_pools(const NetworkLayout& layout);
+// All such pairs. Those of one list have the same shapes, and so gain or lose alike.
+std::vector<std::vector<CommutingPool>> commuting_pools(const NetworkLayout& layout);
 
 }  // namespace cnnbench::compile

@@ -88,7 +88,7 @@ class NetworkLayout {
 
   // For a pool: the convolution with which it changes places, if any. See commuting.h.
   [[nodiscard]] std::optional<ValueId> commutes_with(ValueId pool) const { return commutes_with_.at(pool); }
-  void commute(ValueId pool, std::optional<ValueId> convolution) { commutes_with_.at(pool) = convolution; }
+  void commute(ValueId pool, ValueId convolution) { commutes_with_.at(pool) = convolution; }
 
  private:
   [[nodiscard]] int library_groups(ValueId node) const;

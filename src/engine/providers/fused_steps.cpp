@@ -1,5 +1,7 @@
 #include "engine/providers/fused_steps.h"
 
+#include "kernels/implicit_gemm/problem.h"
+
 namespace cnnbench::providers {
 
 // The kernel knows a pixel by its place in its image, and not by its row and its column.
@@ -10,7 +12,7 @@ void fill_fused(Match& match, kernels::FusedSteps& list, const Run& run, int cha
   match.require(steps.empty() || TensorType::dense(match.element(), shape).padded_channels == channels);
   for (const kernels::ElementwiseStep& step : steps) {
     const kernels::StridedTensor& tensor = step.operand;
-    const int width = (shape.width - 1) / std::max(step.sampling, 1) + 1;
+    const int width = kernels::implicit_gemm::parts_of(shape.width, std::max(step.sampling, 1));
     const bool has_even_pixels =
         tensor.pixel_stride >= 0 && (shape.height == 1 || tensor.row_stride == width * tensor.pixel_stride);
     match.require(is_in(kinds, step) && (tensor.data == nullptr || (tensor.in_vectors && has_even_pixels)));

@@ -77,8 +77,7 @@ void note_quantization(ConvertedModel& model) {
   if (left == 0) return;
   model.notes.push_back(
       fmt::format("Floating point runs {} of its layers that have a quantised input. For int8, a layer's "
-                  "weights must fit a "
-                  "signed byte, as they do with weight_type=QuantType.QInt8.",
+                  "weights must fit a signed byte, as they do with weight_type=QuantType.QInt8.",
                   left));
 }
 

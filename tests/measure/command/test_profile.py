@@ -32,12 +32,21 @@ def test_the_table_has_shares_limits_and_totals_by_kind(program, brief):
     ]
     ((speed,),) = program.stored("images_per_second")
     share, step = re.search(
-        r"400.0 µs, or 370.0 µs where short ones run side by side, "
-        r"which is (\d+)% of the timed step's ([\d,.]+)",
-        " ".join(rows),
+        r"400.0 µs, which is (\d+)% of the timed step's ([\d,.]+)", " ".join(rows)
     ).groups()
     assert float(step.replace(",", "")) == pytest.approx(4e6 / speed, abs=0.06)
+    assert int(share) == pytest.approx(100 * 400 / (4e6 / speed), abs=0.51)
+
+
+def test_time_beside_other_kernels_is_taken_off_the_sum(program, brief):
+    program.environment["STAND_IN_OVERLAP"] = "1"
+    program.run(f"--engine cudnn --profile {brief}")
+    ((speed,),) = program.stored("images_per_second")
+    sentence = r"400.0 µs, or 370.0 µs where short ones run side by side, which is (\d+)%"
+    share = re.search(sentence, " ".join(program.out.split())).group(1)
     assert int(share) == pytest.approx(100 * 370 / (4e6 / speed), abs=0.51)
+    (run,) = program.records(f"--engine cudnn --profile --no-save {brief}")
+    assert run["profile"][2]["overlapped_microseconds"] == pytest.approx(30)
 
 
 def test_no_limit_is_guessed_without_the_cards_peak(program, brief):
@@ -59,7 +68,6 @@ def test_json_gives_each_run_its_own_profile_and_still_imports(program, brief, t
         "kind": "pooling",
         "overlapped_microseconds": 0,
     }
-    assert runs[0]["profile"][2]["overlapped_microseconds"] == pytest.approx(30)
     (tmp_path / "runs.json").write_text(program.out)
     subprocess.run([program.path, "import", tmp_path / "runs.json"], env=program.environment, check=True)
     assert len(program.stored()) == 2

@@ -85,9 +85,10 @@ class StandInEngine : public FaultyEngine {
     ModelState spoiled = state();
     std::ranges::fill(spoiled.parameters, std::nanf(""));
     reset(spoiled);
+    const double overlapped = std::getenv("STAND_IN_OVERLAP") != nullptr ? 30e-6 : 0;
     return {{"implicit_gemm", STAND_IN_ENGINE, "convolution", {"conv1", "relu\x1b[2J"}, 100e-6, 1e8, 1e3},
             {"max_pool", "native", "pooling", {"pool"}, 250e-6, 1e3, 5e6},
-            {"gemm", STAND_IN_ENGINE, "convolution", {"fc\xff"}, 50e-6, 1e3, 4e6, 30e-6}};
+            {"gemm", STAND_IN_ENGINE, "convolution", {"fc\xff"}, 50e-6, 1e3, 4e6, overlapped}};
   }
 };
 
