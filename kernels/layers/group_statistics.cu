@@ -1,6 +1,6 @@
-// The sums are of each value's distance from its channel's first pixel. Those do not cancel where the mean is
-// far larger than the deviation.
+// The sums are of each value's distance from its channel's origin.
 #include "kernels/layers/group_statistics.h"
+#include "kernels/layers/origin.cuh"
 #include "kernels/layers/sweep.cuh"
 
 namespace cnnbench::kernels::layers {
@@ -17,7 +17,7 @@ __global__ void __launch_bounds__(block_threads, 3)
   Floats<T> squares{};
   if (sweep_column() * lanes<T> < channels) {
     const std::int64_t start = image * task.image.rows * (channels / lanes<T>);
-    const Floats<T> origin = unpack<T>(load(task.input, start + sweep_column()));
+    const Floats<T> origin = origins_of<T>(task.image, task.input, start + sweep_column());
     sweep<T, 4, true>(
         task.image, [&](int, std::int64_t index) { return load(task.input, start + index); },
         [&](int, std::int64_t, const uint4& fetched) {
@@ -42,7 +42,8 @@ __global__ void __launch_bounds__(block_threads) finish_groups_kernel(GroupStati
   const std::int64_t image = blockIdx.x / task.groups;
   const int group = static_cast<int>(blockIdx.x % task.groups);
   const int first = group * task.group_channels;
-  const T* origins = static_cast<const T*>(task.input) + image * task.image.rows * channels + first;
+  const T* values = static_cast<const T*>(task.input) + image * task.image.rows * channels + first;
+  const float origin = origin_of(task.image, values);
   const float2* partial_sums = static_cast<const float2*>(task.scratch) + image * chunks * channels + first;
   const auto pixels = static_cast<float>(task.image.rows);
   float sum = 0;
@@ -50,7 +51,7 @@ __global__ void __launch_bounds__(block_threads) finish_groups_kernel(GroupStati
   for (int i = static_cast<int>(threadIdx.x); i < chunks * task.group_channels; i += block_threads) {
     const int member = i % task.group_channels;
     const float2 terms = partial_sums[i / task.group_channels * channels + member];
-    const float step = static_cast<float>(origins[member]) - static_cast<float>(origins[0]);
+    const float step = origin_of(task.image, values + member) - origin;
     const float steps = i < task.group_channels ? pixels * step : 0;
     sum += terms.x + steps;
     squares += terms.y + (2 * terms.x + steps) * step;
@@ -71,7 +72,7 @@ __global__ void __launch_bounds__(block_threads) finish_groups_kernel(GroupStati
        channel += block_threads) {
     const bool used = channel < end;
     static_cast<T*>(task.shift)[image * channels + channel] =
-        static_cast<T>(used ? -(static_cast<float>(origins[0]) + means.x) : 0.0F);
+        static_cast<T>(used ? -(origin + means.x) : 0.0F);
     static_cast<T*>(task.scale)[image * channels + channel] =
         static_cast<T>(used ? task.weight[channel] * rstd : 0.0F);
   }

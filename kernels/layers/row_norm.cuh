@@ -2,6 +2,7 @@
 #pragma once
 
 #include "kernels/layers/layer_norm.h"
+#include "kernels/layers/origin.cuh"
 #include "kernels/layers/row_team.cuh"
 
 namespace cnnbench::kernels::layers {
@@ -25,8 +26,8 @@ __device__ __forceinline__ RowNorm with_arrays_at(const RowNorm& norm, int chann
           norm.epsilon,       norm.centres};
 }
 
-// Sums of distances from a typical value do not cancel where the mean is far larger than the deviation.
-// Trained transformers have a few huge channels, so that value is the median of the first three.
+// Of the distances from an origin. Trained transformers have a few huge channels, so that is the median of
+// the first three.
 struct RowSums {
   float origin;
   float sum;
@@ -38,7 +39,7 @@ struct RowSums {
     Floats<T> first = unpack<T>(first_vector);
     if (norm.input_bias != nullptr) add_to(first, load_floats<T>(norm.input_bias, 0));
     if (norm.used_channels < 3) return first.at[0];
-    return fmaxf(fminf(first.at[0], first.at[1]), fminf(fmaxf(first.at[0], first.at[1]), first.at[2]));
+    return median(first.at[0], first.at[1], first.at[2]);
   }
 
   template <class T>

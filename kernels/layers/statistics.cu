@@ -1,3 +1,4 @@
+#include "kernels/layers/origin.cuh"
 #include "kernels/layers/statistics.h"
 #include "kernels/layers/sweep.cuh"
 #include "kernels/tile/access.cuh"
@@ -5,15 +6,14 @@
 namespace cnnbench::kernels::layers {
 namespace {
 
-// Sums distances from the first row, which it leaves in `mean`: plain sums of squares would cancel
-// in a channel whose mean is far larger than its deviation.
+// Sums distances from each channel's origin, which it leaves in `mean`.
 template <class T>
 __global__ void __launch_bounds__(block_threads, 4) sum_moments_kernel(BatchStatistics task) {
   follow_earlier_kernels();
   Floats<T> sums{};
   Floats<T> squares{};
   if (sweep_column() * lanes<T> < task.matrix.channels) {
-    const Floats<T> origin = unpack<T>(load(task.input, sweep_column()));
+    const Floats<T> origin = origins_of<T>(task.matrix, task.input, sweep_column());
     sweep<T, 4, true>(
         task.matrix, [&](int, std::int64_t index) { return load(task.input, index); },
         [&](int, std::int64_t, const uint4& vector) {

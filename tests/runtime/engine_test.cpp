@@ -136,6 +136,22 @@ TEST(EmulatedEngine, ALayerNormWithOneHugeChannelPassesTheCheck) {
   EXPECT_THAT(Emulated(config_for(workload, Precision::fp32, {2, 2})).check(), Passes());
 }
 
+TEST(EmulatedEngine, NormsOfAnImageWithOneHugeCornerPassTheCheck) {
+  constexpr int side = 160;
+  ops::Resample::Axis stretched(side);
+  for (int i = 0; i < side; ++i) stretched[i] = {{i, i == 0 ? 300.0F : 1.0F}};
+  NetworkBuilder net({3, side, side});
+  const ValueId x =
+      net.node("corner", ops::Resample{stretched, stretched}, {net.convolution("first", network_input, {4})});
+  NetworkBuilder other = net;
+  const Workload groups =
+      for_inference({.name = "groups", .network = net.finish({net.node("norm", ops::GroupNorm{4}, {x})})});
+  const Workload batch{.name = "batch",
+                       .network = other.finish({other.linear("fc", other.batch_norm("norm", x), 2)})};
+  for (const Workload* workload : {&groups, &batch})
+    EXPECT_THAT(Emulated(config_for(*workload, Precision::fp32, {1, 1})).check(), Passes()) << workload->name;
+}
+
 TEST(EmulatedEngine, AGroupNormFarFromZeroOverSeveralChunksPassesTheCheckInPatches) {
   NetworkBuilder net({3, 30, 41});
   ValueId x = net.convolution("wide", network_input, {70});
