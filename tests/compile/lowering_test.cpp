@@ -121,6 +121,24 @@ TEST(Planner, TakesWhateverTimesItIsGiven) {
   }
 }
 
+// Each of U-Net's transposed convolutions has a slice for a gradient, which three operations read.
+TEST(Planner, AllReadersOfAGradientsSliceTakeItWhereItLies) {
+  const NetworkLayout layout(find_workload("unet").network, Precision::bf16);
+  const Program program = paper_fused().program(layout, 8, {.workspace_bytes = 1 << 30},
+                                                eager_timer(0, {"implicit_gemm", "implicit_wgrad"}));
+  int slices = 0;
+  for (const PlannedKernel& planned : program.kernels) {
+    const Kernel& kernel = planned.kernel;
+    if (kernel.type().name != "sum_gradient" ||
+        !layout.network()[kernel.anchor().node].name.starts_with("upsample"))
+      continue;
+    ++slices;
+    EXPECT_LT(kernel.bytes(8),
+              1.01 * kernel.graph().type(kernel.anchor().as<op::ChannelSums>()->gradient).bytes(8));
+  }
+  EXPECT_EQ(slices, 4);
+}
+
 TEST(Planner, SplitsAndConcatsCostNoCopy) {
   NetworkBuilder net({3, 8, 8});
   const ValueId whole = with_silu(net, "split", network_input, {32});

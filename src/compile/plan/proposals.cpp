@@ -168,6 +168,10 @@ Proposals proposals_for(const Cover& cover, int convolution) {
   const Options before = prologues(cover, pass.source());
   const Options after = epilogues(cover, convolution);
   Proposals proposals{combinations({}, none, none, after), combinations({}, before, none, after)};
+  // The copy of a slice is saved only if all of its readers take the slice where it lies.
+  if (const auto* step = graph.producer<op::Step>(pass.source());
+      step != nullptr && step->does == op::Step::Kind::copy && graph[pass.source()].readers.size() > 1)
+    proposals.push_back(combinations({}, none, {{graph[pass.source()].producer}}, after));
   const std::optional<int> partner = pass.shape.pass == Pass::data_gradient
                                          ? weight_gradient_of(graph, pass, graph.operations[convolution].node)
                                          : std::nullopt;
