@@ -4,8 +4,10 @@
 #include <utility>
 
 #include "hardware/cuda/timing.h"
+#include "kernels/architecture.h"
 #include "kernels/early_launches.h"
 #include "kernels/layers/convert.h"
+#include "kernels/multiprocessors.h"
 #include "support/out_of_memory.h"
 
 namespace cnnbench::runtime {
@@ -94,6 +96,10 @@ Choice KernelTimer::fastest(const Kernel& kernel, int images, compile::Search se
   const compile::Call call{stream_.get(), operands.workspace, operands.constants, false};
   const bool infers = kernel.graph().layout.infers();
   const kernels::EarlyLaunches early(infers);
+  // In a step ours fetch their weights while the kernel before them ends. The libraries' kernels cannot,
+  // which does not show here, where the weights are in the L2 cache already. This is what it costs on an
+  // H100.
+  const double library_handicap = infers && kernels::compiled_architecture() >= kernels::hopper ? 1.3e-6 : 0;
 
   for (int index = 0; index < std::ssize(candidates) && (searches_ || best.candidate < 0); ++index) {
     const Candidate& candidate = candidates[index];
@@ -104,7 +110,8 @@ Choice KernelTimer::fastest(const Kernel& kernel, int images, compile::Search se
     try {
       // That runs once, or beside another kernel.
       if (candidate.prepare) candidate.prepare(call);
-      const double seconds = gpu::seconds_of_each(stream_.get(), run, searches_ ? best.seconds : -1);
+      const double seconds = gpu::seconds_of_each(stream_.get(), run, searches_ ? best.seconds : -1) +
+                             (candidate.interface.empty() ? 0 : library_handicap);
       if (seconds >= best.seconds) continue;
       // Some of cuDNN's algorithms give NaN on some cards, for which the check would blame the card.
       if (!candidate.interface.empty() && !is_finite(kernel, operands))
