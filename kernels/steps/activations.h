@@ -84,7 +84,10 @@ CNNBENCH_INLINE ValueAndSlope<Real> evaluate(Real x, [[maybe_unused]] Real alpha
       const Real half = x / 2;
       const Real inner =
           x * (Real(0.797507882) + square * (Real(0.0370056476) - square * Real(0.000351517025)));
-      return {half * coarse_tanh(inner) + half, evaluate<F>(x).slope};
+      const Real tanh = coarse_tanh(inner);
+      // The density's factor is in its exponent.
+      const Real density = fast_exp2(square * Real(-0.721347520) - Real(1.325748065));
+      return {half * tanh + half, x * density + (tanh / 2 + Real(0.5))};
     }
     const Real density = Real(0.39894228040143268) * fast_exp(Real(-0.5) * x * x);
     const Real gate = normal_cdf(x, density);
