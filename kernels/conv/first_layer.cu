@@ -94,39 +94,36 @@ class Tile {
   template <bool InVectors>
   __device__ __forceinline__ void load_patch(const float* batch) const {
     constexpr int at_once = InVectors ? 5 : 2;
-    const unsigned width = task_.problem.columns.extent;
-    const unsigned height = task_.problem.rows.extent;
-    const float* image = batch + std::uint64_t{image_} * (task_.used_channels * height * width);
-    const unsigned top = first_row() * task_.problem.rows.stride - task_.problem.rows.pad;
-    const unsigned quads = layout_.patch_rows * layout_.patch_quads;
 #pragma unroll 1
-    for (unsigned first = threadIdx.x; first < quads; first += at_once * blockDim.x) {
+    for (unsigned first = threadIdx.x; first < quads(); first += at_once * blockDim.x) {
       Array<float, 4> values[at_once][FirstLayer::most_channels];
 #pragma unroll
       for (int i = 0; i < at_once; ++i) {
-        unsigned y = first + i * blockDim.x;
-        const bool is_due = y < quads;
-        // These two wrap round in the padding, and so lie beyond the image.
-        const unsigned x = (input_left() & ~3U) + 4 * arguments_.patch_quads.take_from(y);
-        y += top;
+        for_each_channel(batch, first + i * blockDim.x,
+                         [&](int channel, const float* from, unsigned x, bool exists) {
+                           if constexpr (InVectors) {
+                             values[i][channel] = bits_as<Array<float, 4>>(load_if(from, exists));
+                           } else {
 #pragma unroll
-        for (int channel = 0; channel < FirstLayer::most_channels; ++channel) {
-          const float* from = image + ((channel * height + y) * width + x);
-          const bool exists = is_due & (y < height) & (x < width) & (channel < task_.used_channels);
-          if constexpr (InVectors) {
-            values[i][channel] = bits_as<Array<float, 4>>(load_if(from, exists));
-          } else {
-#pragma unroll
-            for (int j = 0; j < 4; ++j)
-              values[i][channel][j] = load_float_if(from + j, exists & (x + j < width));
-          }
-        }
+                             for (int j = 0; j < 4; ++j)
+                               values[i][channel][j] =
+                                   load_float_if(from + j, exists & (x + j < task_.problem.columns.extent));
+                           }
+                         });
       }
 #pragma unroll
       for (int i = 0; i < at_once; ++i) {
-        if (first + i * blockDim.x < quads) store_quad(first + i * blockDim.x, values[i]);
+        if (first + i * blockDim.x < quads()) store_quad(first + i * blockDim.x, values[i]);
       }
     }
+  }
+
+  __device__ __forceinline__ void prefetch_patch(const float* batch) const {
+    constexpr unsigned apart = 4;  // half of a line of the cache
+#pragma unroll 1
+    for (unsigned quad = apart * threadIdx.x; quad < quads(); quad += apart * blockDim.x)
+      for_each_channel(batch, quad,
+                       [](int, const float* from, unsigned, bool exists) { prefetch_line(from, exists); });
   }
 
   __device__ __forceinline__ void convolve() const {
@@ -220,6 +217,26 @@ class Tile {
                         (top_ + y < task_.output_height) & (left_ + x < task_.output_width);
     return exists ? (image_ * task_.output_height + top_ + y) * task_.output_width + left_ + x
                   : PixelPlaces<T, 1, 1>::nowhere;
+  }
+
+  [[nodiscard]] __device__ __forceinline__ unsigned quads() const {
+    return layout_.patch_rows * layout_.patch_quads;
+  }
+
+  // Calls `use(channel, address, x, whether it exists)` for one of the patch's quads.
+  template <class Use>
+  __device__ __forceinline__ void for_each_channel(const float* batch, unsigned quad, const Use& use) const {
+    const unsigned width = task_.problem.columns.extent;
+    const unsigned height = task_.problem.rows.extent;
+    const float* image = batch + std::uint64_t{image_} * (task_.used_channels * height * width);
+    unsigned y = quad;
+    // These two wrap round in the padding, and so lie beyond the image.
+    const unsigned x = (input_left() & ~3U) + 4 * arguments_.patch_quads.take_from(y);
+    y += first_row() * task_.problem.rows.stride - task_.problem.rows.pad;
+#pragma unroll
+    for (int channel = 0; channel < FirstLayer::most_channels; ++channel)
+      use(channel, image + ((channel * height + y) * width + x), x,
+          (quad < quads()) & (y < height) & (x < width) & (channel < task_.used_channels));
   }
 
   __device__ __forceinline__ void store_quad(unsigned quad, const Array<float, 4> (&channels)[3]) const {
@@ -336,7 +353,11 @@ __global__ void __launch_bounds__(FirstLayer::budgeted_threads(target_architectu
       width % 4 == 0 ? tile.template load_patch<true>(batch) : tile.template load_patch<false>(batch);
       cp_async_wait<0>();
       __syncthreads();
-      if (index + gridDim.x >= arguments.tiles) let_next_kernel_start();
+      if (index + gridDim.x < arguments.tiles) {
+        Tile<Input>(arguments, index + gridDim.x).prefetch_patch(batch);
+      } else {
+        let_next_kernel_start();
+      }
       tile.convolve();
       __syncthreads();
       if (task.pools) tile.pool();

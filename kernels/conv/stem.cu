@@ -16,14 +16,18 @@ class StemRows {
   static constexpr int across = Cells / 2;
   static constexpr int row_halves = stem_channels * across;
   static constexpr int halves = Cells * row_halves;
-  // One row's products are too short a time to cover a load from memory.
-  static constexpr int rows_ahead = 12;
+  // The strip's 16 pixels and their halo, from a whole vector of the image on.
+  static constexpr int line_vectors = 8 + across;
+  static constexpr int channel_bytes = 2 * line_vectors * layers::vector_bytes;
+  static_assert(stem_channels * channel_bytes <= stem_slot_bytes);
 
   struct Shared {
-    Floats<T> bias[row_vectors];  // no registers are left for it
+    Accumulators bias[4][row_vectors];  // no registers are left for it
+    // The weights only pass through. Each warp's ring of rows then takes their place.
     unsigned weights[4][halves][warp_size];
   };
-  static_assert(sizeof(Shared) <= stem_shared_bytes && stem_threads == 4 * warp_size);
+  static_assert(sizeof(Shared) <= stem_shared_bytes && sizeof(Shared::bias) == stem_bias_bytes &&
+                stem_threads == 4 * warp_size);
 
  public:
   __device__ __forceinline__ StemRows(const Stem& task, int first_filter) : task_(task) {
@@ -33,7 +37,7 @@ class StemRows {
 #pragma unroll
     for (int i = 0; i < Cells * across; ++i) {
       const int y = i / across * 2 + group_member() / 2;
-      const int x = i % across * 4 + group_member() % 2 * 2;
+      const int x = 2 * (i % across + group_member() % 2 * across);
       const uint2 low = tap(filter, y, x);
       const uint2 high = tap(filter, y, x + 1);
       auto* words = &shared.weights[warp_index()][i * stem_channels];
@@ -42,23 +46,38 @@ class StemRows {
       words[2][lane_index()] = __byte_perm(low.y, high.y, 0x5410);
     }
     const Floats<T> bias = lane_bias<T>(task.first.bias, first_filter, task.geometry.filters);
-    if (threadIdx.x < row_vectors) shared.bias[threadIdx.x] = bias;
+    Accumulators sums[4];
+    start_sums(sums, bias);
+#pragma unroll
+    for (int product = 0; product < 4; ++product) {
+      if (threadIdx.x < row_vectors) shared.bias[product][threadIdx.x] = sums[product];
+    }
     __syncthreads();
 #pragma unroll
     for (int i = 0; i < 4 * halves; ++i)
       weights_[i / halves][i % halves] = shared.weights[i / halves][i % halves][lane_index()];
+    __syncthreads();
   }
 
   // The strip's corner may lie outside the output.
   __device__ __forceinline__ void start(int image, int top, int left) {
     const Geometry& geometry = task_.geometry;
     x_ = left + 2 * lane_group();
-    input_y_ = 2 * (top - divide_up(geometry.rows.pad, 2)) + group_member() / 2;
-    cell_x_ = x_ - divide_up(geometry.columns.pad, 2) + group_member() % 2;
+    y_ = top;
+    const int first_cell = left - divide_up(geometry.columns.pad, 2);
+    const int vector = (first_cell >> 1) + lane_index() % line_vectors;
+    const int width = geometry.columns.extent / 4;
+    input_y_ = 2 * (top - divide_up(geometry.rows.pad, 2)) + lane_index() / line_vectors;
+    input_rows_ = is_within(vector, width) ? geometry.rows.extent : 0;
     const float* pixels = task_.data.pixels + (task_.cursor->first_image + image) * task_.data.image_values;
-    input_ = reinterpret_cast<const float2*>(pixels) + (input_y_ * (geometry.columns.extent / 2) + cell_x_);
-#pragma unroll
-    for (int rows = 2; rows < rows_ahead; rows += 2) prefetch(rows);
+    input_ = reinterpret_cast<const uint4*>(pixels) + (input_y_ * width + vector);
+    own_cells_ = group_member() / 2 * line_vectors * layers::vector_bytes +
+                 ((first_cell & 1) + 2 * lane_group() + group_member() % 2 * across) * sizeof(float2);
+    // The last piece's copies have run on beyond its end.
+    cp_async_wait<0>();
+    __syncwarp();
+#pragma unroll 1
+    for (slot_ = 0; slot_ < (stem_ring_slots - 1) * stem_slot_bytes; slot_ += stem_slot_bytes) start_copies();
     fetch();
 #pragma unroll
     for (int row = 1; row < Cells; ++row) slide();
@@ -68,7 +87,9 @@ class StemRows {
   __device__ __forceinline__ void next(uint4 (&pixels)[2]) {
     slide();
     Accumulators sums[4];
-    start_sums(sums, shared_memory<Shared>()->bias[group_member()]);
+#pragma unroll
+    for (int product = 0; product < 4; ++product)
+      sums[product] = load_shared<Accumulators>(&shared_memory<Shared>()->bias[product][group_member()]);
 #pragma unroll
     for (int i = 0; i < halves; i += 2) {
       const uint4 rows = make_uint4(window_[i][0], window_[i][1], window_[i + 1][0], window_[i + 1][1]);
@@ -76,8 +97,7 @@ class StemRows {
       for (int product = 0; product < 4; ++product)
         mma<T>(sums[product], rows, weights_[product][i], weights_[product][i + 1]);
     }
-    // The loads are a row of cells ahead of the window.
-    const int y = (input_y_ >> 1) - 1 - Cells + divide_up(task_.geometry.rows.pad, 2);
+    const int y = y_++;
 #pragma unroll
     for (int lower = 0; lower < 2; ++lower) {
       const bool inside = is_within(y, task_.geometry.rows.output_extent) &&
@@ -100,38 +120,38 @@ class StemRows {
     return exists ? channels : uint2{};
   }
 
-  // Into the L2 cache. Blackwell's code has no registers for it.
-  __device__ __forceinline__ void prefetch([[maybe_unused]] int rows) const {
-#ifdef __CUDA_ARCH__
-    if (target_architecture >= blackwell) return;
-    const int height = task_.geometry.rows.extent;
-    const int width = task_.geometry.columns.extent / 2;
-    const bool inside = is_within(input_y_ + rows, height) && is_within(cell_x_, width);
-    // A branch would cost more than asking for another pixel.
-    const float2* ahead =
-        inside ? advanced(input_, rows * width) : reinterpret_cast<const float2*>(task_.data.pixels);
-#pragma unroll
-    for (int channel = 0; channel < stem_channels; ++channel)
-      asm volatile("prefetch.global.L2 [%0];" ::"l"(advanced(ahead, channel * height * width)));
-#endif
+  [[nodiscard]] __device__ __forceinline__ SharedAddress slot() const {
+    return SharedAddress::of_vector(0) +
+           (stem_bias_bytes + warp_index() * stem_ring_slots * stem_slot_bytes + slot_);
   }
 
-  // Starts to load the next row of cells.
-  __device__ __forceinline__ void fetch() {
-    const int height = task_.geometry.rows.extent;
-    const int width = task_.geometry.columns.extent / 2;
+  // Of one row of cells. One row's products are too short a time to cover a load from memory, hence the ring.
+  __device__ __forceinline__ void start_copies() {
+    const int width = task_.geometry.columns.extent / 4;
 #pragma unroll
     for (int channel = 0; channel < stem_channels; ++channel) {
-      const float2* row = advanced(input_, channel * height * width);
-#pragma unroll
-      for (int cell = 0; cell < Cells; ++cell) {
-        const bool inside = is_within(input_y_, height) && is_within(cell_x_ + cell, width);
-        arriving_[cell / 2 * stem_channels + channel][cell % 2] = inside ? __ldg(row + cell) : float2{};
-      }
+      cp_async_if(lane_index() < 2 * line_vectors,
+                  slot() + (channel * channel_bytes + lane_index() * layers::vector_bytes), input_,
+                  channel * task_.geometry.rows.extent * width, is_within(input_y_, input_rows_));
     }
-    prefetch(rows_ahead);
+    cp_async_commit();
     input_y_ += 2;
     input_ = advanced(input_, 2 * width);
+  }
+
+  // Fills the slot that was read last, and starts to load the next row of cells from the one after it.
+  __device__ __forceinline__ void fetch() {
+    cp_async_wait<stem_ring_slots - 2>();
+    __syncwarp();
+    start_copies();
+    slot_ = slot_ < (stem_ring_slots - 1) * stem_slot_bytes ? slot_ + stem_slot_bytes : 0;
+#pragma unroll
+    for (int channel = 0; channel < stem_channels; ++channel) {
+#pragma unroll
+      for (int cell = 0; cell <= across; ++cell)
+        arriving_[channel][cell] =
+            (slot() + (own_cells_ + channel * channel_bytes + cell * sizeof(float2))).template as<float2>();
+    }
   }
 
   __device__ __forceinline__ void slide() {
@@ -140,7 +160,7 @@ class StemRows {
     for (int i = 0; i < 2 * kept; ++i) window_[i / 2][i % 2] = window_[i / 2 + row_halves][i % 2];
 #pragma unroll
     for (int i = 0; i < 2 * row_halves; ++i) {
-      const float2& pair = arriving_[i / 2][i % 2];
+      const float2& pair = arriving_[i / 2 % stem_channels][i / 2 / stem_channels + i % 2];
       window_[kept + i / 2][i % 2] = Pixel<T, 3>::narrowed({{pair.x, pair.y}});
     }
     fetch();
@@ -148,12 +168,15 @@ class StemRows {
 
   const Stem& task_;
   unsigned weights_[4][halves];
-  unsigned window_[halves][2] = {};  // for this lane's two pixels
-  float2 arriving_[row_halves][2];
-  int x_;        // of the output
-  int input_y_;  // from here on: the pair of pixels that this lane loads next
-  int cell_x_;
-  const float2* input_;
+  unsigned window_[halves][2] = {};             // for this lane's two pixels
+  float2 arriving_[stem_channels][across + 1];  // the second pixel's cells are the first's, moved by one
+  int x_;                                       // these two are of the output
+  int y_;
+  unsigned slot_;  // these two are in bytes
+  unsigned own_cells_;
+  int input_y_;     // from here on: the vector that this lane copies next
+  int input_rows_;  // none, beside the image
+  const uint4* input_;
 };
 
 // From the lane that holds the same channels, `groups` pairs of pixels to the right.
@@ -218,8 +241,7 @@ __global__ void __launch_bounds__(stem_threads, stem_resident_blocks) pooled_ste
     OutputColumn output(task, piece, lane_group(), stem_strip_width(true));
     uint4 above[2];
     rows.next(above);
-#pragma unroll 1
-    for (int y = piece.top; y < piece.bottom; ++y) {
+    const auto pool_a_row = [&] {
       uint4 middle[2];
       rows.next(middle);
       const uint4 first = larger<T>(above[0], middle[0]);
@@ -227,6 +249,13 @@ __global__ void __launch_bounds__(stem_threads, stem_resident_blocks) pooled_ste
       rows.next(above);
       const uint4 left = larger<T>(first, above[0]);
       output.append(task, larger<T>(larger<T>(left, larger<T>(second, above[1])), from_neighbour(left, 1)));
+    };
+    // After four rows the window is back in the registers where it was, so none has to be moved.
+#pragma unroll 1
+    for (int rest = piece.bottom - piece.top; rest > 0; rest -= 2) {
+      pool_a_row();
+      if (rest == 1) break;
+      pool_a_row();
     }
   });
 }

@@ -143,9 +143,12 @@ inline constexpr int most_stem_cells = 4;
 
 // How many pairs of pixels its window touches, along one axis.
 constexpr int stem_cells(int size, int pad) { return (size + pad % 2 + 1) / 2; }
-// For 32 filters and their bias, at the most cells.
+// Each warp has a ring of the image's rows.
+inline constexpr int stem_ring_slots = 6;
+inline constexpr int stem_slot_bytes = 1024;
+inline constexpr int stem_bias_bytes = 2 * gemm_width * 4;
 inline constexpr int stem_shared_bytes =
-    gemm_width * (4 * most_stem_cells * most_stem_cells * stem_channels * 2 + 4);
+    stem_bias_bytes + stem_threads / 32 * stem_ring_slots * stem_slot_bytes;
 // What the next layer's 3x3 window leaves of 16 pixels.
 CNNBENCH_HOST_DEVICE constexpr int stem_strip_width(bool pools) { return pools ? 7 : 14; }
 

@@ -91,9 +91,9 @@ class BackToBackWarp {
     const unsigned pixel = pixel_of(tile, group_member() % 2);
     const unsigned value_bytes = is_int8 && tensor.levels.exist() ? 1 : 2;
     const unsigned byte = 128 * (first_line + group_member() / 2);
-    prefetch_line_if(static_cast<const char*>(tensor.data) +
-                         (std::uint64_t{pixel} * (tensor.pixel_stride * value_bytes) + byte),
-                     (pixel != nowhere) & (byte < channels * value_bytes));
+    prefetch_line(static_cast<const char*>(tensor.data) +
+                      (std::uint64_t{pixel} * (tensor.pixel_stride * value_bytes) + byte),
+                  (pixel != nowhere) & (byte < channels * value_bytes));
   }
 
   // A warp copies only its own rows, and only it reads them.

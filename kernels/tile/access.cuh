@@ -178,14 +178,9 @@ __device__ __forceinline__ Array<Item, Rounds> load_rounds(const void* source, i
   return items;
 }
 
-__device__ __forceinline__ void prefetch_line([[maybe_unused]] const void* address) {
-#ifdef __CUDA_ARCH__
-  asm volatile("prefetch.global.L2 [%0];" ::"l"(address));
-#endif
-}
-
-__device__ __forceinline__ void prefetch_line_if([[maybe_unused]] const void* address,
-                                                 [[maybe_unused]] bool exists) {
+// Into the L2 cache.
+__device__ __forceinline__ void prefetch_line([[maybe_unused]] const void* address,
+                                              [[maybe_unused]] bool exists = true) {
 #ifdef __CUDA_ARCH__
   asm volatile(
       "{\n.reg .pred exists;\nsetp.ne.b32 exists, %1, 0;\n@exists prefetch.global.L2 [%0];\n}" ::"l"(address),

@@ -79,7 +79,7 @@ Workload residual_blocks() {
 
 // Wider than one strip, with an odd number of rows.
 Workload stem(int filters, const Window& window, std::optional<Window> pool) {
-  NetworkBuilder net({3, 21, 38});
+  NetworkBuilder net({3, 21, 44});
   ValueId x = convolution_norm(net, "stem", network_input, {filters, window}, 3);
   if (pool) {
     x = net.max_pool(net.relu(x), *pool);

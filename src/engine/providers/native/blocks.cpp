@@ -138,7 +138,7 @@ void stem(Match& match, const NativeTarget& target) {
   for (const WindowAxis& axis : {shape.window.rows, shape.window.columns})
     match.require(axis.stride == 2 && axis.dilation == 1 &&
                   conv::stem_cells(axis.size, axis.pad_before) <= cells);
-  match.require(image.channels == conv::stem_channels && image.width % 2 == 0 && shape.groups == 1);
+  match.require(image.channels == conv::stem_channels && image.width % 4 == 0 && shape.groups == 1);
   task.output_height = match.type(result).shape.height;
   task.output_width = match.type(result).shape.width;
   task.output_channels = match.type(result).padded_channels;
