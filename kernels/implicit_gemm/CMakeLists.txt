@@ -7,8 +7,10 @@ cnnbench_library(implicit_gemm_kernels SOURCES ${sources} LINKS cnnbench_wgmma_k
 
 # On some of these kernels nvcc 13.0 never finishes working out which memory each pointer is in. Its other algorithm
 # for that does, and gives the same loads.
-target_compile_options(cnnbench_implicit_gemm_kernels PRIVATE
-  "$<$<COMPILE_LANG_AND_ID:CUDA,NVIDIA>:SHELL:-Xcicc --Xopt -Xcicc -mem-space-alg=1>")
+foreach(target cnnbench_implicit_gemm_kernels cnnbench_wgmma_kernels)
+  target_compile_options(${target} PRIVATE
+    "$<$<COMPILE_LANG_AND_ID:CUDA,NVIDIA>:SHELL:-Xcicc --Xopt -Xcicc -mem-space-alg=1>")
+endforeach()
 
 # wgmma exists only in sm_90a, whose code runs on Hopper and on nothing else. For other cards those kernels are empty.
 if(CMAKE_CUDA_ARCHITECTURES MATCHES "(^|;)90(-real)?($|;)" AND CUDAToolkit_VERSION VERSION_GREATER_EQUAL 12.5)

@@ -33,6 +33,8 @@ struct Common {
   // What the last layer's epilogue will read, and is brought to the L2 cache as a tile starts.
   int operand_count = 0;
   StridedTensor operands[2] = {};
+  int staged_count = 0;  // the first so many go on to shared memory
+  unsigned staging;      // where, from the epilogue's own memory on
   const std::uint8_t* mask = nullptr;
   bool trains;  // it needs training's kernel, which has every kind of step
 
@@ -72,10 +74,14 @@ struct TmaArguments : Common {
   TmaLayout layout;
   SimplePrologue prologue;
   bool has_light_prologue;  // on one long row, and with only an affine map, ReLU and a gate
+  bool awaits_operands;     // the epilogue reads some that are not staged
   unsigned stage_bytes;     // that TMA brings to a slot
   unsigned early_stages;    // whose kept weights are copied while the kernel before this one ends
   unsigned planes;
+  unsigned box_pixels;
+  unsigned pixels_at_once;  // that the prologue's warps take
 
+  Divisor stage_vectors;
   Divisor team_warps;
   Divisor pipeline;
   Divisor tiles_down;
@@ -92,7 +98,7 @@ struct TmaArguments : Common {
 
   // For each two of a stage's vectors of K, how many vectors on from a pixel's own place they lie in the
   // patch.
-  unsigned offsets[most_stage_vectors / 2];
+  std::uint16_t offsets[most_stage_vectors / 2];
 
   TmaArguments(const Task& its_task, const TmaLayout& its_layout);
 };

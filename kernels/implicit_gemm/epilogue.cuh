@@ -89,8 +89,10 @@ class Epilogue {
   static constexpr int run = is_int8 && columns > 1 ? 2 : 1;
   static constexpr unsigned nowhere = ~0U;
 
-  struct Places : PixelPlaces<T, rows, columns, run> {
-    using PixelPlaces<T, rows, columns, run>::PixelPlaces;
+  static constexpr bool may_stage = Loop == MainLoop::wgmma && !is_int8 && !IsChained;
+
+  struct Places : PixelPlaces<T, rows, columns, run, may_stage> {
+    using PixelPlaces<T, rows, columns, run, may_stage>::PixelPlaces;
     SharedAddress sums;  // of the lane's first vector
 
     __device__ __forceinline__ void add_sums(int column, const layers::Floats<T>& first,
@@ -163,6 +165,19 @@ class Epilogue {
     }
   }
 
+  // Without this, a warp would wait for memory several times in each step that has an operand.
+  __device__ __forceinline__ void stage_operands(SharedAddress memory) const {
+    if constexpr (may_stage) {
+      Places places(arguments_.result, first_filter_ / lanes + own_vector(), end_vector_);
+      places.staged = staging_place(memory);
+#pragma unroll
+      for (int row = 0; row < rows; ++row) places.pixels[row] = not_hoisted(pixels_[row]);
+#pragma unroll 1
+      for (int i = 0; i < arguments_.staged_count; ++i) places.start_staging(arguments_.operands[i], i);
+      cp_async_commit();
+    }
+  }
+
   __device__ __forceinline__ void prefetch_operands() const {
     // The lanes of a row take one line of 128 bytes each.
     unsigned vector =
@@ -171,7 +186,7 @@ class Epilogue {
       vector = min((is_int8 ? 16 : 8) * column_lane_, arguments_.last_layer.vectors - 1);
     const auto for_each_pixel = [&](const auto& address) {
 #pragma unroll
-      for (const unsigned pixel : pixels_) prefetch_line(address(pixel != nowhere ? pixel : 0));
+      for (const unsigned pixel : pixels_) prefetch_line(address(pixel), pixel != nowhere);
     };
 #pragma unroll 1
     for (int i = 0; i < arguments_.operand_count; ++i) {
@@ -240,6 +255,12 @@ class Epilogue {
     return not_hoisted(trades ? column_lane_ / 2 : run * column_lane_);
   }
 
+  [[nodiscard]] __device__ __forceinline__ SharedAddress staging_place(SharedAddress memory) const {
+    const unsigned thread = not_hoisted(threadIdx.x);
+    const unsigned before = thread / warp_size * arguments_.task.tiling.staged_operands * rows * columns;
+    return memory + (arguments_.staging + (before * warp_size + thread % warp_size) * layers::vector_bytes);
+  }
+
   __device__ __forceinline__ void apply_steps(const Accumulators (&sums)[Fragments][Products],
                                               SharedAddress memory) const {
     Values<T, rows, columns> values;
@@ -260,6 +281,7 @@ class Epilogue {
           vector.at[i] = sums[row / 2][column * lanes / 2 + i / 2][row % 2 * 2 + i % 2];
       }
     });
+    if constexpr (may_stage) cp_async_wait<0>();
     const int count = arguments_.task.epilogue.count;
 #pragma unroll 1
     for (int index = IsChained ? count : 0; index < count + (IsChained ? arguments_.task.chained.steps : 0);
@@ -267,6 +289,7 @@ class Epilogue {
       const unsigned in_warp = own_vector();
       Places places(IsChained ? arguments_.last_layer : arguments_.result, first_filter_ / lanes + in_warp,
                     end_vector_);
+      if constexpr (may_stage) places.staged = staging_place(memory);
       if constexpr (Trains) {
         const ChannelSums channel_sums{arguments_, memory};
         places.sums = channel_sums.of_warp(8 * Products) + in_warp * lanes * 8;

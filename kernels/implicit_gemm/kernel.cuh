@@ -29,8 +29,10 @@ class Block {
     // These arrive with the first stage.
     if constexpr (ItsEpilogue::may_chain) fetch_chained_layer(arguments_, channel_sums.memory, blockDim.x);
     wait_for_earlier_kernels();
-    // The first rounds only fill the pipeline.
-    int rounds_to_fill = tiling.pipeline - 1;
+    // The first rounds only fill the pipeline. A single slot is filled in a round of its own after each use,
+    // and the epilogue and the other blocks cover the wait.
+    const bool has_one_slot = tiling.pipeline == 1;
+    int rounds_to_fill = max(tiling.pipeline - 1, 1);
     while (in_use.tile < layout_.tiles) {
       const int tile = in_use.tile;
       unsigned rows[Loop::addresses];
@@ -43,10 +45,12 @@ class Block {
       }
       epilogue.start(sums, epilogue);
 #pragma unroll 1
-      while (in_use.tile == tile) {
+      while (in_use.tile == tile || rounds_to_fill > 0) {
         if (rounds_to_fill == 0) finish_copies(in_use);
-        start_copies(arriving);
-        advance(arriving, stages);
+        if (rounds_to_fill > 0 || !has_one_slot) {
+          start_copies(arriving);
+          advance(arriving, stages);
+        }
         if (rounds_to_fill > 0) {
           --rounds_to_fill;
           continue;
@@ -57,6 +61,10 @@ class Block {
               weights_of(in_use) + column_warp * 8 * Loop::tile.products * layers::vector_bytes);
         });
         advance(in_use, stages);
+        if (has_one_slot && in_use.tile < layout_.tiles) {
+          __syncthreads();
+          rounds_to_fill = 1;
+        }
       }
       if (in_use.tile >= layout_.tiles) let_next_kernel_start();
       if (gridDim.z > 1 &&

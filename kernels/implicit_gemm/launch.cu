@@ -25,16 +25,23 @@ Common::Common(const Task& its_task, const WeightLayout& layout, int its_tiles_a
       row_warps(its_task.tiling.row_warps),
       tiles_across(its_tiles_across),
       task(its_task),
+      staging(layout.epilogue_bytes),
       trains(!task.epilogue.are_in(Repertoire::common) || !task.prologue.are_in(Repertoire::common)) {
   const bool is_chained = task.problem.chained_filters > 0;
   for (int index = is_chained ? task.epilogue.count : 0; index < task.epilogue.count + task.chained.steps;
        ++index) {
-    const ElementwiseStep& step = task.epilogue.at[index];
+    ElementwiseStep& step = task.epilogue.at[index];
     if (step.kind == StepKind::mask) mask = step.mask;
-    const bool is_read = step.kind != StepKind::store && step.operand.data != nullptr && step.sampling == 1;
-    if (is_read && operand_count < 2 && step.operand.data != operands[0].data)
-      operands[operand_count++] = step.operand;
+    if (!step.reads_each_pixel()) continue;
+    const auto is_it = [&](const StridedTensor& known) {
+      return known.data == step.operand.data && known.pixel_stride == step.operand.pixel_stride &&
+             known.image_stride == step.operand.image_stride;
+    };
+    const auto place = static_cast<int>(std::find_if(operands, operands + operand_count, is_it) - operands);
+    if (place == operand_count && place < 2) operands[operand_count++] = step.operand;
+    if (place < task.tiling.staged_operands) step.stage = place + 1;
   }
+  staged_count = std::min(operand_count, task.tiling.staged_operands);
 }
 
 TmaArguments::TmaArguments(const Task& its_task, const TmaLayout& its_layout)
@@ -44,11 +51,15 @@ TmaArguments::TmaArguments(const Task& its_task, const TmaLayout& its_layout)
       has_light_prologue(is_pointwise && task.second.data == nullptr && prologue.mask == nullptr &&
                          prologue.stored.data == nullptr &&
                          (prologue.function == Function::identity || prologue.function == Function::relu)),
+      awaits_operands(operand_count > 0 && (staged_count < operand_count || mask != nullptr)),
       stage_bytes(task.problem.copied_tensors() * layout.planes() * layout.box_bytes +
                   (task.tiling.keeps_weights ? 0 : layout.weight_stage_bytes)),
       // More would hold up the first patch, where that kernel has ended already.
       early_stages(parts_of(64 * 1024, layout.weight_stage_bytes)),
       planes(layout.planes()),
+      box_pixels(layout.box_bytes / layout.pixel_bytes),
+      pixels_at_once(32 * task.tiling.prologue_warps / task.tiling.stage_vectors),
+      stage_vectors(task.tiling.stage_vectors),
       team_warps(task.tiling.row_warps * task.tiling.column_warps),
       pipeline(task.tiling.pipeline),
       tiles_down(layout.tiles_down),

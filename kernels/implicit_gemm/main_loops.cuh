@@ -36,9 +36,9 @@ struct MmaLoop {
     const unsigned row_bytes = arguments.layout.tile_filters * layers::vector_bytes;
     weights = weights + (lane_index() / 8 % 2 * row_bytes +
                          (lane_index() / 16 * 8 + lane_index() % 8) * layers::vector_bytes);
-#pragma unroll 2
-    for (int pair = 0; 2 * pair < arguments.layout.k_vectors; ++pair, weights = weights + 2 * row_bytes) {
-      const SharedAddress tap = patch + k_offset(arguments, pair);
+    int pair = 0;
+    const auto multiply_pair = [&] {
+      const SharedAddress tap = patch + k_offset(arguments, pair++);
       uint4 a[Fragments];
       uint4 b[Products / 2];
 #pragma unroll
@@ -55,7 +55,18 @@ struct MmaLoop {
           mma<Input>(sums[fragment][2 * i + 1], own, b[i].z, b[i].w);
         }
       }
+      weights = weights + 2 * row_bytes;
+    };
+    // With no branch between them, one pair's loads overlap the products of the pair before.
+    const int pairs = arguments.layout.k_vectors / 2;
+#pragma unroll 1
+    while (pair + 3 <= pairs) {
+      multiply_pair();
+      multiply_pair();
+      multiply_pair();
     }
+#pragma unroll 1
+    while (pair < pairs) multiply_pair();
   }
 };
 

@@ -54,6 +54,7 @@ struct Problem {
   // What its steps need room for in shared memory.
   int prologue_tensors = 0;  // that are copied there and changed: none, the input, or also a second one
   bool has_sums = false;
+  int epilogue_operands = 0;  // that are as large as the result, and may be staged there
   // It pools 2x2 squares of its result. A warp has whole squares if a tile's rows are `pooled_width` apart.
   bool pools = false;
   // Of a chained layer: a 1x1 convolution of its result, which the epilogue works out in registers.
@@ -87,7 +88,7 @@ struct WarpTile {
 
   [[nodiscard]] CNNBENCH_HOST_DEVICE constexpr int accumulators() const { return 4 * fragments * products; }
   // Hopper's largest tile takes over the registers of the warps that do not multiply, and those have to be a
-  // whole warpgroup.
+  // whole warpgroup. That leaves none for a prologue.
   [[nodiscard]] CNNBENCH_HOST_DEVICE constexpr bool trades_registers() const {
     return loop == MainLoop::wgmma && accumulators() > 64;
   }
@@ -166,13 +167,18 @@ struct Tiling {
   bool keeps_weights;  // all of a block's, from its first tile on
   int splits;          // of K, between blocks
   int blocks;          // that share the tiles of pixels
-  // These two are wgmma's, whose tiles have the same rectangle of several images.
-  int tile_images = 1;
+  // The rest are wgmma's.
+  int tile_images = 1;  // a tile has the same rectangle of each
   int teams = 1;
+  int prologue_warps = 0;
+  int staged_operands = 0;  // of the epilogue, which come to shared memory during a tile's products
 
   [[nodiscard]] constexpr int pixels() const { return 16 * warp.fragments * row_warps; }
+  [[nodiscard]] CNNBENCH_HOST_DEVICE constexpr int multiplying_warps() const {
+    return teams * row_warps * column_warps;
+  }
   [[nodiscard]] constexpr int threads() const {
-    return 32 * (teams * row_warps * column_warps + warp.copying_warps());
+    return 32 * (multiplying_warps() + warp.copying_warps() + prologue_warps);
   }
 };
 

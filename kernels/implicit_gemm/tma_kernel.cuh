@@ -1,5 +1,6 @@
-// One thread starts all the copies, into a ring of slots. The other warps form teams that take the block's
-// tiles in turn, so that one team's epilogue runs beside another's products.
+// One thread starts all the copies, into a ring of slots. A few warps apply the prologue there, if there is
+// one. The other warps form teams that take the block's tiles in turn, so that one team's epilogue runs
+// beside another's products.
 #pragma once
 
 #include "kernels/implicit_gemm/epilogue.cuh"
@@ -33,8 +34,7 @@ class TmaBlock {
     const unsigned team_warp = arguments_.team_warps.take_from(team);
     // A warp sets up one barrier at a time, so all warps share them.
     const unsigned own = lane_index() * (blockDim.x / warp_size) + warp_index();
-    if (own < layout_.barrier_count(tiling_))
-      barrier(own).init(own < tiling_.pipeline ? arguments_.team_warps.value : 1);
+    if (own < layout_.barrier_count(tiling_)) barrier(own).init(arrivals_at(own));
     __syncthreads();
     if (!arguments_.task.has_constant_weights) wait_for_earlier_kernels();
     if (team < tiling_.teams) {
@@ -42,15 +42,27 @@ class TmaBlock {
       multiply(team, team_warp);
     } else {
       if constexpr (warp_tile.trades_registers()) shrink_registers<40>();
-      if (threadIdx.x == multiplying_threads()) copy(maps);
+      const int own_thread = threadIdx.x - multiplying_threads();
+      if (own_thread == 0) copy(maps);
+      if constexpr (sizeof(T) > 1 && !warp_tile.trades_registers()) {
+        if (own_thread >= warp_size && tiling_.prologue_warps > 0) apply_prologue(own_thread - warp_size);
+      }
     }
   }
 
  private:
+  // Named barriers. `add_splits` has the first.
+  static constexpr unsigned among_teams = 2;
+  static constexpr unsigned among_prologue_warps = 3;
+
   [[nodiscard]] __device__ __forceinline__ unsigned multiplying_threads() const {
-    return blockDim.x - warp_tile.copying_warps() * warp_size;
+    return tiling_.multiplying_warps() * warp_size;
   }
 
+  [[nodiscard]] __device__ __forceinline__ unsigned arrivals_at(unsigned index) const {
+    if (index < tiling_.pipeline) return arguments_.team_warps.value;
+    return index < (1 + tiling_.teams) * tiling_.pipeline ? max(tiling_.prologue_warps, 1) : 1;
+  }
   [[nodiscard]] __device__ __forceinline__ Mbarrier barrier(unsigned index) const {
     return {memory_ + (layout_.barriers + index * Mbarrier::bytes)};
   }
@@ -60,8 +72,11 @@ class TmaBlock {
   [[nodiscard]] __device__ __forceinline__ Mbarrier filled(unsigned team, const Turn& turn) const {
     return barrier((1 + team) * tiling_.pipeline + turn.index);
   }
+  [[nodiscard]] __device__ __forceinline__ Mbarrier landed(const Turn& slot) const {
+    return filled(tiling_.teams, slot);
+  }
   [[nodiscard]] __device__ __forceinline__ Mbarrier kept(unsigned stage) const {
-    return filled(tiling_.teams, {stage});
+    return barrier(TmaLayout::slot_barriers(tiling_) + stage);
   }
 
   [[nodiscard]] __device__ __forceinline__ SharedAddress patch(unsigned slot) const {
@@ -73,15 +88,6 @@ class TmaBlock {
   [[nodiscard]] __device__ __forceinline__ SharedAddress bias_table() const { return memory_ + layout_.bias; }
   [[nodiscard]] __device__ __forceinline__ unsigned first_vector() const {
     return BlockPart(arguments_).slice * layout_.slice_vectors + stages_.first * tiling_.stage_vectors;
-  }
-  // Calls `use` with the prologue, if there is one. Bytes never have one.
-  template <class Use>
-  __device__ __forceinline__ void with_prologue([[maybe_unused]] const Use& use) const {
-    if constexpr (sizeof(T) > 1) {
-      if (arguments_.task.problem.prologue_tensors > 0)
-        use(TmaPrologue<T>{arguments_, memory_ + layout_.table, first_vector(),
-                           static_cast<unsigned>(stages_.count * tiling_.stage_vectors)});
-    }
   }
 
   [[nodiscard]] __device__ __forceinline__ Position origin_of(unsigned tile) const {
@@ -101,6 +107,26 @@ class TmaBlock {
     copy_weights(stage, stage, kept(stage));
   }
 
+  // Calls `use(tile's origin, stage, slot, the barrier at which its team waits)` in the order of the ring.
+  template <class Use>
+  __device__ __forceinline__ void for_each_stage(const Use& use) const {
+    Turn slot;
+    Turn round;  // where each team's count stands before this round of tiles
+    unsigned team = 0;
+#pragma unroll 1
+    for (unsigned tile = blockIdx.y; tile < layout_.tiles; tile += gridDim.y) {
+      const Position origin = origin_of(tile);
+      Turn turn = round;
+#pragma unroll 1
+      for (unsigned stage = 0; stage < stages_.count; ++stage) {
+        use(origin, stage, slot, filled(team, turn));
+        slot.advance(tiling_.pipeline);
+        turn.advance(tiling_.pipeline);
+      }
+      if (++team == tiling_.teams) team = 0, round = turn;
+    }
+  }
+
   __device__ __forceinline__ void copy(const InputMaps& maps) const {
     const Problem& problem = arguments_.task.problem;
     prefetch_map(maps.input);
@@ -111,38 +137,45 @@ class TmaBlock {
     while (next_kept < min(all_kept, arguments_.early_stages)) keep_weights(next_kept++);
     const unsigned first_channel = first_vector() * layers::lanes<T>;
     wait_for_earlier_kernels();
-    Turn slot{0, 1};
-    Turn round;  // where each team's count stands before this round of tiles
-    unsigned team = 0;
-#pragma unroll 1
-    for (unsigned tile = blockIdx.y; tile < layout_.tiles; tile += gridDim.y) {
-      const Position origin = origin_of(tile);
+    for_each_stage([&](const Position& origin, unsigned stage, const Turn& slot, Mbarrier is_ready) {
+      const Mbarrier arrival = tiling_.prologue_warps > 0 ? landed(slot) : is_ready;
       const int left = origin.x * problem.columns.stride;
       const int top = origin.y * problem.rows.stride;
-      Turn turn = round;
+      const int channel = first_channel + stage * tiling_.stage_vectors * layers::lanes<T>;
+      emptied(slot.index).wait(slot.parity ^ 1U);
+      arrival.arrive_and_expect(arguments_.stage_bytes);
 #pragma unroll 1
-      for (unsigned stage = 0; stage < stages_.count; ++stage) {
-        const Mbarrier arrival = filled(team, turn);
-        const int channel = first_channel + stage * tiling_.stage_vectors * layers::lanes<T>;
-        emptied(slot.index).wait(slot.parity);
-        arrival.arrive_and_expect(arguments_.stage_bytes);
-#pragma unroll 1
-        for (unsigned plane = 0; plane < arguments_.planes; ++plane) {
-          const TmaArguments::Corner& corner = arguments_.corners[plane];
-          const auto copy_plane = [&](const TensorMap& map, unsigned offset) {
-            copy_box(patch(slot.index) + (offset + plane * layout_.plane_bytes), map,
-                     channel + corner.channel, left + corner.x, top + corner.y, origin.image, arrival);
-          };
-          copy_plane(maps.input, 0);
-          if (problem.prologue_tensors == 2) copy_plane(maps.second, layout_.tensor_bytes);
-        }
-        if (all_kept == 0) copy_weights(stage, slot.index, arrival);
-        if (next_kept < all_kept) keep_weights(next_kept++);
-        slot.advance(tiling_.pipeline);
-        turn.advance(tiling_.pipeline);
+      for (unsigned plane = 0; plane < arguments_.planes; ++plane) {
+        const TmaArguments::Corner& corner = arguments_.corners[plane];
+        const auto copy_plane = [&](const TensorMap& map, unsigned offset) {
+          copy_box(patch(slot.index) + (offset + plane * layout_.plane_bytes), map, channel + corner.channel,
+                   left + corner.x, top + corner.y, origin.image, arrival);
+        };
+        copy_plane(maps.input, 0);
+        if (problem.prologue_tensors == 2) copy_plane(maps.second, layout_.tensor_bytes);
       }
-      if (++team == tiling_.teams) team = 0, round = turn;
-    }
+      if (all_kept == 0) copy_weights(stage, slot.index, arrival);
+      if (next_kept < all_kept) keep_weights(next_kept++);
+    });
+  }
+
+  __device__ __forceinline__ void apply_prologue(unsigned thread) const {
+    const TmaPrologue<T> prologue{
+        arguments_,     memory_ + layout_.table,
+        first_vector(), static_cast<unsigned>(stages_.count * tiling_.stage_vectors),
+        thread,         static_cast<unsigned>(tiling_.prologue_warps * warp_size)};
+    prologue.fill_table();
+    named_barrier(among_prologue_warps, prologue.threads);
+    wait_for_earlier_kernels();
+    for_each_stage([&](const Position& origin, unsigned stage, const Turn& slot, Mbarrier is_ready) {
+      if (stage == 0 && arguments_.prologue.gate.data != nullptr && arguments_.is_pointwise)
+        prologue.prefetch_gate(origin.x);
+      prologue.template apply<Trains>(patch(slot.index), stage, origin,
+                                      [&] { landed(slot).wait(slot.parity); });
+      fence_proxy_async();
+      __syncwarp();
+      if (lane_index() == 0) is_ready.arrive();
+    });
   }
 
   __device__ __forceinline__ void fill_tables() const {
@@ -155,12 +188,11 @@ class TmaBlock {
       if (sizeof(T) == 1)
         *(bias_table() + (4 * layout_.tile_filters + 16 * threadIdx.x)) = filters.scales_at(4 * threadIdx.x);
     }
-    with_prologue([&](const auto& prologue) { prologue.fill_table(threads); });
     if constexpr (ItsEpilogue::may_chain) {
       cp_async_commit();
       cp_async_wait<0>();
     }
-    named_barrier(1 + tiling_.teams, threads);
+    named_barrier(among_teams, threads);
   }
 
   __device__ __forceinline__ void locate(ItsEpilogue& epilogue, unsigned tile, unsigned first_row) const {
@@ -204,26 +236,16 @@ class TmaBlock {
       epilogue.start(sums, table);
       locate(epilogue, tile, first_row + row_warp % group_warps * 16);
       wait_for_earlier_kernels();
-      if (arguments_.operand_count > 0) epilogue.prefetch_operands();
+      if (arguments_.staged_count > 0) epilogue.stage_operands(channel_sums.memory);
+      if (arguments_.awaits_operands) epilogue.prefetch_operands();
       const bool awaits_weights = tiling_.keeps_weights && tile < tiling_.teams * gridDim.y;
       Turn slot{place - arguments_.pipeline.quotient(place) * tiling_.pipeline};
       unsigned last_slot = 0;
-      const auto thread = [&] { return not_hoisted(threadIdx.x) - team * team_threads; };
-      with_prologue([&](const auto& prologue) {
-        if (arguments_.prologue.gate.data != nullptr && arguments_.is_pointwise)
-          prologue.prefetch_gate(origin_of(tile).x, thread(), team_threads);
-      });
       pin(sums);
 #pragma unroll 1
       for (unsigned stage = 0; stage < stages_.count; ++stage) {
         if (awaits_weights) kept(stage).wait(0);
         filled(team, turn).wait(turn.parity);
-        with_prologue([&](const auto& prologue) {
-          prologue.template apply<Trains>(patch(slot.index), stage, origin_of(not_hoisted(tile)), thread(),
-                                          team_threads);
-          fence_proxy_async();
-          named_barrier(1 + team, team_threads);
-        });
         wgmma_wait();
         if (stage > 0 && lane_index() == 0) emptied(last_slot).arrive();
         with_input_type<T>(arguments_, [&](auto type) {
@@ -248,7 +270,7 @@ class TmaBlock {
       }
       epilogue.finish(sums, table, channel_sums.memory);
     }
-    if constexpr (Trains) channel_sums.finish(8 * Products, 1 + tiling_.teams, multiplying_threads());
+    if constexpr (Trains) channel_sums.finish(8 * Products, among_teams, multiplying_threads());
   }
 
   template <class Input>

@@ -12,6 +12,7 @@ namespace cnnbench::kernels::implicit_gemm {
 
 inline constexpr int group_warps = 4;
 inline constexpr int chunk_vectors = 8;
+inline constexpr int prologue_rows = 3;  // pixels that a thread of the prologue takes at once
 inline constexpr int most_planes = 16;
 inline constexpr int longest_box = 256;
 inline constexpr int deepest_ring = 16;
@@ -44,9 +45,9 @@ struct TmaLayout : WeightLayout {
 
   // Places in shared memory, after the ring of patches.
   int weights;
-  int bias;   // and in int8 the scales after it
-  int table;  // the prologue's shifts, and its scales for each tensor
-  int epilogue;
+  int bias;      // and in int8 the scales after it
+  int table;     // the prologue's shifts, and its scales for each tensor
+  int epilogue;  // and its staged operands after it
   int barriers;
   int shared_bytes;
 
@@ -71,7 +72,9 @@ struct TmaLayout : WeightLayout {
     table = bias + (problem.is_int8() ? 8 : 4) * tile_filters;
     const int arrays = problem.prologue_tensors > 0 ? 1 + problem.prologue_tensors : 0;
     epilogue = table + arrays * split_stages * tiling.stage_vectors * problem.lanes() * 4;
-    barriers = epilogue + epilogue_bytes;
+    const int staged_bytes = tiling.staged_operands * tiling.teams * tiling.pixels() * tile_filters *
+                             layers::element_bytes(problem.element);
+    barriers = epilogue + epilogue_bytes + staged_bytes;
     // The rows that are dropped may lie beyond the patch, but not beyond the block's memory.
     const int last_tap =
         (rows.extent - tiling.tile_height) * columns.extent + columns.extent - tiling.tile_width;
@@ -82,10 +85,13 @@ struct TmaLayout : WeightLayout {
 
   [[nodiscard]] int planes() const { return rows.planes * columns.planes * chunks; }
 
-  // Each slot has one that says it is empty, and one for each team that says it is full. Kept weights have
-  // one for each stage.
+  // Each slot has one that says it is empty, one for each team that says it is full, and before a prologue
+  // one that says its copies have landed. Kept weights have one for each stage.
+  [[nodiscard]] CNNBENCH_HOST_DEVICE static int slot_barriers(const Tiling& tiling) {
+    return (1 + tiling.teams + (tiling.prologue_warps > 0 ? 1 : 0)) * tiling.pipeline;
+  }
   [[nodiscard]] CNNBENCH_HOST_DEVICE int barrier_count(const Tiling& tiling) const {
-    return (1 + tiling.teams) * tiling.pipeline + (tiling.keeps_weights ? split_stages : 0);
+    return slot_barriers(tiling) + (tiling.keeps_weights ? split_stages : 0);
   }
 
   // Whether its warps have rows for all of the tile's pixels.

@@ -1,4 +1,4 @@
-// A team changes a stage where TMA has left it. The tensor cores wait meanwhile, so there is no
+// A few warps change a stage where TMA has left it. They must keep up with the tensor cores, so there is no
 // time to read a list of steps.
 #pragma once
 
@@ -6,6 +6,17 @@
 #include "kernels/tile/tma.cuh"
 
 namespace cnnbench::kernels::implicit_gemm {
+
+// ReLU's mask from its rounded results, in a third of the instructions that a comparison for each would take.
+__device__ __forceinline__ unsigned nonzero_halves(const uint4& vector) {
+  // All but zero carry into the place of the sign.
+  const auto carried = [](unsigned pair) { return (pair & 0x7FFF7FFFU) + 0x7FFF7FFFU; };
+  const auto four = [&](unsigned first, unsigned second) {
+    return __byte_perm(carried(first), carried(second), 0x7531) & 0x80808080U;
+  };
+  // The product gathers bits 0 and 4 of each byte in the highest one.
+  return (four(vector.x, vector.y) >> 7U | four(vector.z, vector.w) >> 3U) * 0x01020408U >> 24U;
+}
 
 template <class T>
 struct TmaPrologue {
@@ -16,10 +27,12 @@ struct TmaPrologue {
   SharedAddress table;    // the shifts, the input's scales, and any second tensor's, each in `parts` arrays
   unsigned first_vector;  // of the block's channels
   unsigned vectors;
+  unsigned thread;
+  unsigned threads;
 
-  __device__ __forceinline__ void fill_table(unsigned threads) const {
+  __device__ __forceinline__ void fill_table() const {
 #pragma unroll 1
-    for (unsigned vector = threadIdx.x; vector < vectors; vector += threads) {
+    for (unsigned vector = thread; vector < vectors; vector += threads) {
       const auto put = [&](int array, layers::Floats<T> values) {
         layers::keep_lanes(values,
                            arguments.input.used_channels - static_cast<int>(first_vector + vector) * lanes);
@@ -40,8 +53,7 @@ struct TmaPrologue {
   }
 
   // Brings the gates of the tile's first and last image to the L1 cache, while its first stage is on its way.
-  __device__ __forceinline__ void prefetch_gate(unsigned first_pixel, unsigned thread,
-                                                unsigned threads) const {
+  __device__ __forceinline__ void prefetch_gate(unsigned first_pixel) const {
     const unsigned pixel =
         min(first_pixel + thread % 2 * (arguments.task.tiling.tile_width - 1), arguments.positions - 1);
 #pragma unroll 1
@@ -50,21 +62,27 @@ struct TmaPrologue {
                          .at(pixel, min(first_vector + vector, last_vector())));
   }
 
-  template <bool Trains>
+  // A thread keeps to one vector of the stage's channels. It loads its coefficients, and then calls
+  // `arrival` to wait for the patch.
+  template <bool Trains, class Arrival>
   __device__ __forceinline__ void apply(SharedAddress patch, unsigned stage, const Position& origin,
-                                        unsigned thread, unsigned threads) const {
-#pragma unroll 1
-    for (unsigned plane = 0; plane < arguments.planes;
-         ++plane, patch = patch + arguments.layout.plane_bytes) {
-      if (sizeof(T) == 2 && (!Trains || arguments.has_light_prologue)) {
-        apply_to_plane<4, true>(patch, stage, arguments.corners[plane], origin, thread, threads);
-      } else if constexpr (Trains) {
-        apply_to_plane<2, false>(patch, stage, arguments.corners[plane], origin, thread, threads);
-      }
+                                        const Arrival& arrival) const {
+    if (sizeof(T) == 2 && (!Trains || arguments.has_light_prologue)) {
+      apply_to_patch<true>(patch, stage, origin, arrival);
+    } else if constexpr (Trains) {
+      apply_to_patch<false>(patch, stage, origin, arrival);
     }
   }
 
  private:
+  static constexpr int rows = prologue_rows;
+
+  struct Maps {
+    layers::Floats<T> shift;
+    layers::Floats<T> scale;
+    layers::Floats<T> second_scale;
+  };
+
   [[nodiscard]] __device__ __forceinline__ unsigned last_vector() const {
     return arguments.input.vectors - 1;
   }
@@ -79,15 +97,11 @@ struct TmaPrologue {
   }
 
   // Which pixel of the batch lies at this place in a plane, and whether the tile has its position too.
-  template <bool Light, class Places>
-  __device__ __forceinline__ void locate(Places& places, int row, unsigned place, bool is_in_box,
+  template <class Places>
+  __device__ __forceinline__ void locate(Places& places, int row, unsigned place,
                                          const TmaArguments::Corner& corner, const Position& origin) const {
     const Problem& problem = arguments.task.problem;
-    if (Light || arguments.is_pointwise) {
-      places.pixels[row] =
-          is_in_box & (origin.x + place < arguments.positions) ? origin.x + place : places.nowhere;
-      return;
-    }
+    const bool is_in_box = place < arguments.box_pixels;
     const unsigned x =
         (origin.x + arguments.patch_width.take_from(place)) * problem.columns.stride + corner.x;
     const unsigned y = (origin.y + arguments.patch_height.take_from(place)) * problem.rows.stride + corner.y;
@@ -101,125 +115,153 @@ struct TmaPrologue {
     places.stored_rows &= is_own ? ~0U : ~(1U << row);
   }
 
-  // A thread keeps to one vector of the channels. What TMA filled with zeros stays so.
-  template <int Rows, bool Light>
-  __device__ __forceinline__ void apply_to_plane(SharedAddress plane, unsigned stage,
-                                                 const TmaArguments::Corner& corner, const Position& origin,
-                                                 unsigned thread, unsigned threads) const {
-    const SimplePrologue& steps = arguments.prologue;
-    const unsigned pixel_vectors = arguments.layout.pixel_bytes / layers::vector_bytes;
-    const unsigned pixel_bits = pixel_vectors / 4 + 5;
-    const unsigned vector = stage * arguments.task.tiling.stage_vectors +
-                            static_cast<unsigned>(corner.channel) / lanes + (thread & (pixel_vectors - 1));
-    const unsigned end = arguments.layout.box_bytes;
-    const unsigned apart = threads * layers::vector_bytes;
-    // Threads lie a multiple of the swizzle's period apart.
-    const SharedAddress own = swizzled(plane + thread * layers::vector_bytes, arguments.layout.pixel_bytes);
+  // What TMA filled with zeros stays so.
+  template <bool Light, class Arrival>
+  __device__ __forceinline__ void apply_to_patch(SharedAddress patch, unsigned stage, const Position& origin,
+                                                 const Arrival& arrival) const {
+    const TmaLayout& layout = arguments.layout;
+    unsigned first_place = thread;
+    const unsigned in_stage = arguments.stage_vectors.take_from(first_place);
+    const unsigned apart = arguments.pixels_at_once;
+    if (first_place >= apart) first_place = arguments.box_pixels;
+    const unsigned vector = stage * arguments.stage_vectors.value + in_stage;
     const BlockPart part(arguments);
-    const unsigned end_vector =
-        min((part.slice + 1) * arguments.layout.slice_vectors, arguments.input.vectors);
-
+    const unsigned end_vector = min((part.slice + 1) * layout.slice_vectors, arguments.input.vectors);
+    const bool has_second = !Light && arguments.task.problem.prologue_tensors == 2;
+    const Maps maps{coefficients(0, vector), coefficients(1, vector),
+                    coefficients(has_second ? 2 : 1, vector)};
+    const unsigned pixels_left = min(arguments.box_pixels, arguments.positions - origin.x);
+    patch = patch +
+            (in_stage / chunk_vectors * layout.plane_bytes + in_stage % chunk_vectors * layers::vector_bytes);
+    arrival();
 #pragma unroll 1
-    for (unsigned done = 0; done < end; done += Rows * apart) {
-      PixelPlaces<T, Rows, 1> places(arguments.input, first_vector + vector, end_vector);
-      places.stored_rows = part.stores_input() ? ~0U : 0U;
-      const auto place_of = [&](int row) { return places.has(row, 0) ? own + (done + row * apart) : table; };
-      uint4 packed[Rows];
+    for (unsigned plane = 0; plane < (Light ? 1 : arguments.planes); plane += layout.chunks) {
+#pragma unroll 1
+      for (unsigned place = first_place; place < arguments.box_pixels; place += rows * apart) {
+        PixelPlaces<T, rows, 1> places(arguments.input, first_vector + vector, end_vector);
+        places.stored_rows = part.stores_input() ? ~0U : 0U;
+        if (Light || arguments.is_pointwise) {
 #pragma unroll
-      for (int row = 0; row < Rows; ++row) {
-        const unsigned offset = done + row * apart + thread * layers::vector_bytes;
-        locate<Light>(places, row, offset >> pixel_bits, offset < end, corner, origin);
-        packed[row] = place_of(row).load();
-      }
-      if constexpr (Light) {
-        apply_light(packed, not_hoisted(vector), places);
-      } else {
-        Values<T, Rows, 1> values;
-        const auto add_products = [&](int array) {
-          const layers::Floats<T> scale = coefficients(array, not_hoisted(vector));
-          values.for_each([&](int row, int, layers::Floats<T>& sum) {
-            const layers::Floats<T> terms = layers::unpack<T>(packed[row]);
+          for (int row = 0; row < rows; ++row)
+            places.pixels[row] =
+                place + row * apart < pixels_left ? origin.x + place + row * apart : places.nowhere;
+        } else {
 #pragma unroll
-            for (int i = 0; i < lanes; ++i) sum.at[i] = fmaf(terms.at[i], scale.at[i], sum.at[i]);
-          });
-        };
-        const layers::Floats<T> shift = coefficients(0, not_hoisted(vector));
-        values.for_each([&](int, int, layers::Floats<T>& sum) { sum = shift; });
-        add_products(1);
-        if (arguments.task.problem.prologue_tensors == 2) {
-#pragma unroll
-          for (int row = 0; row < Rows; ++row)
-            packed[row] =
-                (places.has(row, 0) ? own + (done + row * apart + arguments.layout.tensor_bytes) : table)
-                    .load();
-          add_products(2);
+          for (int row = 0; row < rows; ++row)
+            locate(places, row, place + row * apart, arguments.corners[plane], origin);
         }
-        finish(values, places);
-        values.for_each([&](int row, int, const auto& result) { packed[row] = layers::pack<T>(result); });
-      }
+        SharedAddress own[rows];
+        uint4 packed[rows] = {};
 #pragma unroll
-      for (int row = 0; row < Rows; ++row) {
-        if (!Light && steps.stored.data != nullptr)
-          store_if(places.address(steps.stored, row, 0), packed[row], places.stores(row, 0));
-        if constexpr (sizeof(T) == 4) packed[row] = rounded_for_tf32(packed[row]);
-        if (places.has(row, 0)) *(own + (done + row * apart)) = packed[row];
+        for (int row = 0; row < rows; ++row) {
+          own[row] =
+              swizzled(patch + (plane * layout.plane_bytes + (place + row * apart) * layout.pixel_bytes),
+                       layout.pixel_bytes);
+          load_into_if(packed[row], own[row], places.has(row, 0));
+        }
+        if constexpr (Light) {
+          apply_light(packed, maps, places);
+        } else {
+          apply_any(packed, maps, places, own);
+        }
+#pragma unroll
+        for (int row = 0; row < rows; ++row) {
+          if constexpr (sizeof(T) == 4) packed[row] = rounded_for_tf32(packed[row]);
+          if (places.has(row, 0)) *own[row] = packed[row];
+        }
       }
     }
   }
 
-  template <int Rows, class Places>
-  __device__ __forceinline__ void finish(Values<T, Rows, 1>& values, const Places& places) const {
+  template <class Places>
+  __device__ __forceinline__ void apply_any(uint4 (&packed)[rows], const Maps& maps, const Places& places,
+                                            const SharedAddress (&own)[rows]) const {
     const SimplePrologue& steps = arguments.prologue;
-    if (steps.mask != nullptr) {
-      clamp_with_mask(steps.function, steps.mask, values, places);
-    } else if (apply_common_activation(steps.function, steps.alpha, steps.beta, values)) {
-      places.zero_the_padding(values);
-    }
-    if (steps.gate.data == nullptr) return;
-    values.for_each([&](int row, int, auto& vector) {
-      layers::multiply_by(vector,
-                          layers::unpack<T>(load_if(places.address(steps.gate, row, 0), places.has(row, 0))));
+    Values<T, rows, 1> values;
+    values.for_each([&](int row, int, layers::Floats<T>& sums) {
+      sums = add_products(maps.shift, packed[row], maps.scale);
     });
+    if (arguments.task.problem.prologue_tensors == 2) {
+      values.for_each([&](int row, int, layers::Floats<T>& sums) {
+        load_into_if(packed[row], own[row] + arguments.layout.tensor_bytes, places.has(row, 0));
+        sums = add_products(sums, packed[row], maps.second_scale);
+      });
+    }
+    const auto round = [&] {
+      values.for_each([&](int row, int, const auto& result) { packed[row] = layers::pack<T>(result); });
+    };
+    if (steps.function == Function::identity) {
+      round();
+    } else if (steps.mask == nullptr) {
+      apply_common_activation(steps.function, steps.alpha, steps.beta, values);
+      places.zero_the_padding(values);
+      round();
+    } else if (sizeof(T) == 2 && steps.function == Function::relu) {
+      round();
+#pragma unroll
+      for (int row = 0; row < rows; ++row) {
+        packed[row] = layers::larger<T>(packed[row], {});
+        places.store_mask(steps.mask, row, 0, nonzero_halves(packed[row]));
+      }
+    } else {
+      clamp_with_mask(steps.function, steps.mask, values, places);
+      round();
+    }
+    apply_gate(packed, places);
+    if (steps.stored.data == nullptr) return;
+#pragma unroll
+    for (int row = 0; row < rows; ++row)
+      store_if(places.address(steps.stored, row, 0), packed[row], places.stores(row, 0));
   }
 
-  // Inference's commonest prologues stay in 16 bits where they can, and so have registers for more rows.
-  template <int Rows, class Places>
-  __device__ __forceinline__ void apply_light(uint4 (&values)[Rows], unsigned vector,
+  // Inference's commonest prologues, in few enough instructions for the kernel that has no others.
+  template <class Places>
+  __device__ __forceinline__ void apply_light(uint4 (&values)[rows], const Maps& maps,
                                               const Places& places) const {
-    if constexpr (sizeof(T) == 2) {
-      using Pair = std::conditional_t<std::is_same_v<T, __half>, __half2, __nv_bfloat162>;
-      const auto combine = [](uint4& left, const uint4& right, const auto& op) {
-        auto pairs = bits_as<Array<Pair, 4>>(left);
+    if (arguments.prologue.affine.exists()) {
 #pragma unroll
-        for (int i = 0; i < 4; ++i) pairs[i] = op(pairs[i], bits_as<Array<Pair, 4>>(right)[i]);
-        left = bits_as<uint4>(pairs);
-      };
-      const SimplePrologue& steps = arguments.prologue;
-      if (steps.affine.exists()) {
-        const layers::Floats<T> shift = coefficients(0, vector);
-        const layers::Floats<T> scale = coefficients(1, vector);
+      for (uint4& value : values) value = layers::pack<T>(add_products(maps.shift, value, maps.scale));
+    }
+    if (arguments.prologue.function == Function::relu) {
 #pragma unroll
-        for (uint4& value : values) {
-          layers::Floats<T> floats = layers::unpack<T>(value);
+      for (uint4& value : values) value = layers::larger<T>(value, {});
+    }
+    apply_gate(values, places);
+  }
+
+  template <class Places>
+  __device__ __forceinline__ void apply_gate(uint4 (&values)[rows], const Places& places) const {
+    const StridedTensor& gate = arguments.prologue.gate;
+    if (gate.data == nullptr) return;
+    using Part = std::conditional_t<sizeof(T) == 4, float,
+                                    std::conditional_t<std::is_same_v<T, __half>, __half2, __nv_bfloat162>>;
+    uint4 gates[rows];
 #pragma unroll
-          for (int i = 0; i < lanes; ++i) floats.at[i] = fmaf(floats.at[i], scale.at[i], shift.at[i]);
-          value = layers::pack<T>(floats);
+    for (int row = 0; row < rows; ++row)
+      gates[row] = load_if(places.address(gate, row, 0), places.has(row, 0));
+#pragma unroll
+    for (int row = 0; row < rows; ++row) {
+      auto own = bits_as<Array<Part, 4>>(values[row]);
+#pragma unroll
+      for (int i = 0; i < 4; ++i) {
+        const Part factor = bits_as<Array<Part, 4>>(gates[row])[i];
+        if constexpr (sizeof(T) == 4) {
+          own[i] *= factor;
+        } else {
+          own[i] = __hmul2(own[i], factor);
         }
       }
-      if (steps.function == Function::relu) {
-#pragma unroll
-        for (uint4& value : values)
-          combine(value, {}, [](Pair x, Pair zero) { return __hmax2_nan(x, zero); });
-      }
-      if (steps.gate.data == nullptr) return;
-      uint4 gates[Rows];
-#pragma unroll
-      for (int row = 0; row < Rows; ++row)
-        gates[row] = load_if(places.address(steps.gate, row, 0), places.has(row, 0));
-#pragma unroll
-      for (int row = 0; row < Rows; ++row)
-        combine(values[row], gates[row], [](Pair x, Pair factor) { return __hmul2(x, factor); });
+      values[row] = bits_as<uint4>(own);
     }
+  }
+
+  __device__ __forceinline__ static layers::Floats<T> add_products(layers::Floats<T> sums,
+                                                                   const uint4& vector,
+                                                                   const layers::Floats<T>& factors) {
+    const layers::Floats<T> terms = layers::unpack<T>(vector);
+#pragma unroll
+    for (int i = 0; i < lanes; ++i) sums.at[i] = fmaf(terms.at[i], factors.at[i], sums.at[i]);
+    return sums;
   }
 };
 

@@ -2,12 +2,13 @@
 
 #include "kernels/steps/apply.cuh"
 #include "kernels/steps/pixel_vectors.cuh"
+#include "kernels/tile/shared.cuh"
 
 namespace cnnbench::kernels {
 
 // The `Places` of kernels/steps/apply.cuh, for a thread that has any `Rows` pixels, and of each every fourth
 // run of vectors from its first on. A run of two is 16 bytes of a quantised tensor.
-template <class T, int Rows, int Columns, int Run = 1>
+template <class T, int Rows, int Columns, int Run = 1, bool Stages = false>
 struct PixelPlaces {
   static constexpr unsigned nowhere = ~0U;
   static constexpr int lanes = layers::lanes<T>;
@@ -23,6 +24,7 @@ struct PixelPlaces {
   unsigned end_vector;
   unsigned pixels[Rows];
   unsigned stored_rows = ~0U;  // a bit for each; another thread stores the rest
+  SharedAddress staged{};      // this thread's first vector of the operands that wait in shared memory
 
   __device__ __forceinline__ PixelPlaces(const PixelGrid& its_grid, unsigned first, unsigned end)
       : grid(its_grid), first_vector(first), end_vector(end) {}
@@ -45,7 +47,23 @@ struct PixelPlaces {
   }
   [[nodiscard]] __device__ __forceinline__ uint4 load(const ElementwiseStep& step, int row,
                                                       int column) const {
-    return load_if(address(step.operand, row, column), has(row, column));
+    const bool is_staged = Stages && step.stage > 0;
+    uint4 vector = load_if(address(step.operand, row, column), has(row, column) & !is_staged);
+    if constexpr (Stages) load_into_if(vector, staged_at(step.stage - 1, row, column), is_staged);
+    return vector;
+  }
+
+  [[nodiscard]] __device__ __forceinline__ SharedAddress staged_at(int operand, int row, int column) const {
+    return staged + ((operand * Rows + row) * Columns + column) * warp_size * layers::vector_bytes;
+  }
+  // A thread copies what it will read itself, so it needs no barrier.
+  __device__ __forceinline__ void start_staging(const StridedTensor& tensor, int operand) const {
+#pragma unroll
+    for (int i = 0; i < Rows * Columns; ++i) {
+      const int row = i / Columns;
+      const int column = i % Columns;
+      cp_async(staged_at(operand, row, column), address(tensor, row, column), 0, has(row, column));
+    }
   }
 
   __device__ __forceinline__ void zero_the_padding(Values<T, Rows, Columns>& values) const {
@@ -110,6 +128,7 @@ struct PixelPlaces {
   template <class Use>
   __device__ __forceinline__ void with_sampling(int sampling, const Use& use) const {
     PixelPlaces places(grid, first_vector, end_vector);
+    places.staged = staged;
 #pragma unroll
     for (int row = 0; row < Rows; ++row) places.pixels[row] = pixels[row];
     if (sampling > 1) {

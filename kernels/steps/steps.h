@@ -54,7 +54,8 @@ enum class StepKind : std::uint8_t {
 struct ElementwiseStep {
   StepKind kind;
   bool swapped;
-  bool is_copied;  // a convolution has copied the operand to shared memory, beside its input
+  bool is_copied;      // a convolution has copied the operand to shared memory, beside its input
+  std::uint8_t stage;  // in an epilogue, which of the staged operands it is, from 1 on
   Function function;
   BinaryOperator op;
   float alpha;
@@ -64,6 +65,10 @@ struct ElementwiseStep {
   layers::Affine affine;
   StridedTensor operand;
   std::uint8_t* mask;  // a byte for each vector
+
+  [[nodiscard]] bool reads_each_pixel() const {
+    return kind != StepKind::store && operand.data != nullptr && operand.pixel_stride != 0 && sampling == 1;
+  }
 };
 
 inline bool is_common(Function function) {

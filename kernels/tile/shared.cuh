@@ -38,6 +38,17 @@ __device__ __forceinline__ SharedAddress keep_in_register(SharedAddress shared) 
   return {keep_in_register(shared.address)};
 }
 
+// Replaces `vector` if it `is_due`, without a branch.
+__device__ __forceinline__ void load_into_if(uint4& vector, SharedAddress from, bool is_due) {
+#ifdef __CUDA_ARCH__
+  asm volatile("{\n.reg .pred due;\nsetp.ne.b32 due, %5, 0;\n@due ld.shared.v4.b32 {%0,%1,%2,%3}, [%4];\n}"
+               : "+r"(vector.x), "+r"(vector.y), "+r"(vector.z), "+r"(vector.w)
+               : "r"(from.address), "r"(int{is_due}));
+#else
+  if (is_due) vector = from.load();
+#endif
+}
+
 // Starts to copy vector `index` of a tensor to shared memory, or zeros if it does not exist. `Cached` keeps
 // it in the L1 cache too. Before Ampere there is no such instruction, and the copy is done on return.
 template <bool Cached = false>
@@ -97,7 +108,7 @@ __device__ __forceinline__ void cp_async_wait() {
 
 // For the oldest stage of a pipeline that has a group for each, and starts the next only afterwards.
 __device__ __forceinline__ void cp_async_wait_for_stage(int pipeline) {
-  if (pipeline == 2) cp_async_wait<0>();
+  if (pipeline <= 2) cp_async_wait<0>();
   if (pipeline == 3) cp_async_wait<1>();
   if (pipeline == 4) cp_async_wait<2>();
   cp_async_wait<3>();

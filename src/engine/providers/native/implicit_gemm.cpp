@@ -5,7 +5,6 @@
 #include <fmt/core.h>
 
 #include <map>
-#include <set>
 #include <utility>
 
 #include "engine/providers/native/implicit_gemm_region.h"
@@ -98,44 +97,45 @@ compile::Candidate candidate_of(const Convolving& region, const Method& method, 
 }
 
 // The search for tilings takes milliseconds, and a kernel is matched again for each launch.
-using KnownTilings = std::map<std::tuple<Convolution, int, int, Loading, int, bool, bool, int, bool>,
+using KnownTilings = std::map<std::tuple<Convolution, int, int, Loading, int, bool, bool, int, bool, int>,
                               std::vector<gemm::Tiling>>;
 
-using Ways = std::vector<std::pair<Method, TilingRequest>>;
-
-void offer(Match& match, const Convolving& region, const Ways& ways, KnownTilings& known) {
+void offer(Match& match, const Convolving& region, const Method& method, const TilingRequest& request,
+           KnownTilings& known) {
   match.offer_each([=, &known, images = match.images()] {
+    const gemm::Problem& problem = request.problem;
+    const auto [tilings, is_new] =
+        known.try_emplace({region.shape, problem.images, problem.channels, request.loading,
+                           problem.prologue_tensors, problem.has_sums, problem.pools, problem.chained_filters,
+                           request.has_slopes, problem.epilogue_operands});
+    if (is_new) tilings->second = implicit_gemm_tilings(request);
     std::vector<compile::Candidate> candidates;
-    for (const auto& [method, request] : ways) {
-      const auto [tilings, is_new] =
-          known.try_emplace({region.shape, request.problem.images, request.problem.channels, request.loading,
-                             request.problem.prologue_tensors, request.problem.has_sums,
-                             request.problem.pools, request.problem.chained_filters, request.has_slopes});
-      if (is_new) tilings->second = implicit_gemm_tilings(request);
-      for (const gemm::Tiling& tiling : tilings->second)
-        candidates.push_back(candidate_of(region, method, request, tiling, images));
-    }
+    for (const gemm::Tiling& tiling : tilings->second)
+      candidates.push_back(candidate_of(region, method, request, tiling, images));
     return candidates;
   });
 }
 
 // Winograd's transforms take 2.25 times the memory of a layer's input and output, which in inference would be
-// the step's peak. So a large batch goes in equal parts, of about an H100's L2 cache or half of that. A part
-// is always large enough to repay reading the weights again. Returns the numbers of images to try.
-std::set<int> winograd_parts(const Match& match, gemm::Problem products, const NativeTarget& target) {
+// the step's peak. So a large batch goes in equal parts. A part may take two fifths of what the network's
+// largest layer holds, or about an H100's L2 cache if that is more, and always repays reading the weights
+// again.
+int winograd_images_at_once(const Match& match, gemm::Problem products, const NativeTarget& target) {
+  constexpr std::int64_t bytes_for_a_multiprocessor = 380'000;
+  const compile::StepGraph& graph = match.graph();
   const int images = std::exchange(products.images, 1);
-  if (!match.graph().layout.infers()) return {images};
+  if (!graph.layout.infers()) return images;
   const std::int64_t weight_bytes =
       std::int64_t{4} * products.filters * (products.channels / products.groups);
-  std::set<int> parts;
-  for (const std::int64_t bytes_for_a_multiprocessor : {190'000, 380'000}) {
-    const std::int64_t bytes =
-        std::min(std::max(bytes_for_a_multiprocessor * target.card.count, 2 * weight_bytes),
-                 match.limits().workspace_bytes);
-    const std::int64_t fitting = bytes / gemm::WinogradWorkspace(products, false).rest;
-    parts.insert(parts_of(images, parts_of(images, static_cast<int>(std::max<std::int64_t>(fitting, 1)))));
+  std::int64_t bytes = std::max(bytes_for_a_multiprocessor * target.card.count, 2 * weight_bytes);
+  for (const compile::Operation& operation : graph.operations) {
+    if (const auto* layer = operation.as<op::Convolve>())
+      bytes = std::max(
+          bytes, (graph.type(layer->input).bytes(images) + graph.type(layer->output).bytes(images)) * 2 / 5);
   }
-  return parts;
+  const std::int64_t fitting =
+      std::min(bytes, match.limits().workspace_bytes) / gemm::WinogradWorkspace(products, false).rest;
+  return parts_of(images, parts_of(images, static_cast<int>(std::max<std::int64_t>(fitting, 1))));
 }
 
 }  // namespace
@@ -162,7 +162,7 @@ compile::KernelType implicit_gemm(const NativeTarget& target) {
                                 target,
                                 region.task.epilogue.has(kernels::StepKind::slope),
                                 !its_match.graph().layout.infers()};
-    offer(its_match, region, {{{gemm::pack_weights, gemm::convolve, 0}, request}}, *known);
+    offer(its_match, region, {gemm::pack_weights, gemm::convolve, 0}, request, *known);
   };
   return {"implicit_gemm", "cnnbench", match, suits_implicit_gemm};
 }
@@ -171,21 +171,18 @@ compile::KernelType winograd(const NativeTarget& target) {
   const auto match = [target, known = std::make_shared<KnownTilings>()](Match& its_match) {
     const Convolving region(its_match);
     gemm::Problem products = gemm::winograd_products(region.task.problem);
-    Ways ways;
-    for (const int at_once : winograd_parts(its_match, products, target)) {
-      products.images = at_once;
-      const auto convolve = [at_once](const gemm::Task& task, cudaStream_t stream) {
-        return gemm::winograd_convolve(task, at_once, stream);
-      };
-      ways.emplace_back(
-          Method{gemm::pack_winograd_weights, convolve, gemm::WinogradWorkspace(products, false).rest},
-          TilingRequest{products, Precision::fp32, Loading::plain, target, /*has_slopes=*/false,
-                        /*is_brief=*/true, /*keeps_groups_apart=*/true});
-    }
+    products.images = winograd_images_at_once(its_match, products, target);
+    const auto convolve = [at_once = products.images](const gemm::Task& task, cudaStream_t stream) {
+      return gemm::winograd_convolve(task, at_once, stream);
+    };
+    const Method method{gemm::pack_winograd_weights, convolve, gemm::WinogradWorkspace(products, false).rest};
     its_match.require(region.loading != Loading::from_images &&
                       region.task.last_store.tensor.data == nullptr && suits_winograd(region.shape) &&
-                      ways.back().first.workspace_bytes <= its_match.limits().workspace_bytes);
-    offer(its_match, region, ways, *known);
+                      method.workspace_bytes <= its_match.limits().workspace_bytes);
+    offer(its_match, region, method,
+          {products, Precision::fp32, Loading::plain, target, /*has_slopes=*/false, /*is_brief=*/true,
+           /*keeps_groups_apart=*/true},
+          *known);
   };
   return {"winograd", "cnnbench", match,
           [](const Convolution& shape) { return suits_implicit_gemm(shape) && suits_winograd(shape); }};

@@ -227,6 +227,9 @@ Convolving::Convolving(Match& match) {
   // Most of wgmma's prologues are in training's kernel alone.
   if (take_ending(match, convolve.result(), result, *this) && loading == Loading::with_simple_prologue)
     loading = Loading::with_any_prologue;
+  if (!is_int8 && problem.chained_filters == 0)
+    problem.epilogue_operands =
+        std::min<int>(std::ranges::count_if(task.epilogue, &kernels::ElementwiseStep::reads_each_pixel), 2);
   match.require(fits_32_bits(match) &&
                 (problem.chained_filters == 0 || (sees_channels && task.has_constant_weights)));
   match.goes(compile::Direction::either);

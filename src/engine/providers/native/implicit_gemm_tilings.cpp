@@ -35,13 +35,14 @@ std::vector<WarpTile> warp_tiles(Precision precision, const NativeTarget& target
 std::vector<gemm::Tiling> shortlist(std::vector<Estimate> estimates, std::size_t most, std::size_t more = 0) {
   constexpr double within = 1.7;
   std::ranges::stable_sort(estimates, {}, &Estimate::cycles);
-  std::set<std::array<int, 6>> kinds;
+  std::set<std::array<int, 9>> kinds;
   std::vector<gemm::Tiling> tilings;
   std::vector<gemm::Tiling> others;
   for (const auto& [tiling, cycles] : estimates) {
     if (cycles > within * estimates.front().cycles || tilings.size() == most) break;
-    const std::array kind{tiling.warp.fragments, tiling.warp.products, tiling.row_warps,
-                          tiling.column_warps,   tiling.teams,         std::min(tiling.splits, 2)};
+    const std::array kind{tiling.warp.fragments, tiling.warp.products,   tiling.row_warps,
+                          tiling.column_warps,   tiling.teams,           std::min(tiling.splits, 2),
+                          tiling.prologue_warps, tiling.staged_operands, std::min(tiling.pipeline, 2)};
     if (kinds.insert(kind).second) {
       tilings.push_back(tiling);
     } else if (others.size() < more) {
@@ -127,7 +128,7 @@ class TilingSearch {
   void add_pipelines(gemm::Tiling tiling) {
     std::map<int, Estimate> by_residents;
     for (const bool keeps_weights : {true, false}) {
-      for (tiling.pipeline = 2; tiling.pipeline <= gemm::deepest_pipeline; ++tiling.pipeline) {
+      for (tiling.pipeline = 1; tiling.pipeline <= gemm::deepest_pipeline; ++tiling.pipeline) {
         tiling.keeps_weights = keeps_weights;
         const Layout layout(problem_, tiling);
         if (std::int64_t{layout.weight_slots} * layout.weight_stage_bytes +
@@ -136,6 +137,8 @@ class TilingSearch {
           break;
         const int at_once = wave(request_.block_of(tiling), target_);
         if (at_once == 0) break;
+        // Alone on its multiprocessor, a block with one slot would leave it idle at every stage.
+        if (tiling.pipeline == 1 && at_once == target_.card.count && layout.split_stages > 1) continue;
         tiling.blocks = request_.blocks_for(tiling, at_once);
         if (tiling.blocks == 0) continue;
         const Estimate estimate{tiling, cycles(tiling, layout, at_once / target_.card.count)};
@@ -176,7 +179,9 @@ class TilingSearch {
 
     // A block also waits: for its copies, for its barriers, and for its operands in the epilogue.
     const double own_stage = std::max(stage, multiplying * 4 / std::min(warps, 4.0)) + 60 + 12 * pairs;
-    const double waiting_stage = std::max(own_stage, 900.0 / (tiling.pipeline - 1));
+    const double covered = layout.split_stages == 1 ? epilogue : 0;
+    const double waiting_stage = tiling.pipeline > 1 ? std::max(own_stage, 900.0 / (tiling.pipeline - 1))
+                                                     : own_stage + std::max(900 - covered, 100.0);
     const double alone = 1000 + tiles * (layout.split_stages * waiting_stage + epilogue + 400 +
                                          (tiling.splits > 1 ? 1800 + 150 * tiling.splits : 0));
     const double together = static_cast<double>(blocks) * tiles * (layout.split_stages * stage + epilogue);

@@ -91,8 +91,20 @@ class TmaSearch {
       for (const int splits : k_splits(request_, tiling)) {
         tiling.splits = splits;
         const int most_teams = splits > 1 ? 1 : 4;
-        for (tiling.teams = 1; tiling.teams <= most_teams; ++tiling.teams) add_rings(tiling);
+        for (tiling.teams = 1; tiling.teams <= most_teams; ++tiling.teams) add_helpers(tiling);
       }
+    }
+  }
+
+  // The prologue's warps and the one that copies fill whole warpgroups, as each takes registers in all four
+  // of a multiprocessor's quarters.
+  void add_helpers(gemm::Tiling tiling) {
+    const int most_staged = tiling.splits > 1 ? 0 : problem_.epilogue_operands;
+    for (tiling.staged_operands = 0; tiling.staged_operands <= most_staged; ++tiling.staged_operands) {
+      tiling.prologue_warps = request_.has_prologue() ? group_warps - 1 : 0;
+      add_rings(tiling);
+      tiling.prologue_warps += group_warps;
+      if (request_.has_prologue()) add_rings(tiling);
     }
   }
 
@@ -139,12 +151,16 @@ class TmaSearch {
     const double weights =
         static_cast<double>(layout.weight_stage_bytes) / (tiling.keeps_weights ? tiles : 1);
     const double loading = std::max((patch + weights) / bytes_in_a_cycle, 350 + 60 * planes);
-    const double changing = request_.has_prologue()
-                                ? planes * (40 * groups + layout.box_bytes * problem_.copied_tensors() /
-                                                              (request_.is_brief ? 40.0 : 60.0))
-                                : 0;
-    const double in_use =
-        std::max(multiplying, changing > 0 ? 150 + 200 * planes + changing / groups : 0) + 300;
+    const double for_a_vector = (request_.is_brief ? 50 : 30) + (problem_.prologue_tensors == 2 ? 25 : 0) +
+                                (problem_.is_pointwise() ? 0 : 25);
+    const int pixels_at_once = std::max(32 * tiling.prologue_warps / tiling.stage_vectors, 1);
+    const int rounds = parts_of(layout.box_bytes / layout.pixel_bytes, gemm::prologue_rows * pixels_at_once);
+    const double prologue_instructions =
+        request_.has_prologue()
+            ? 80 + planes / layout.chunks * rounds * (20 + gemm::prologue_rows * for_a_vector)
+            : 0;
+    const double changing = 2.5 * prologue_instructions;
+    const double in_use = multiplying + 300;
 
     const double epilogue =
         groups * (150 + 40 * warp.fragments + (problem_.has_sums ? 14 : 6) * warp.accumulators() +
@@ -153,16 +169,21 @@ class TmaSearch {
         16.0 / problem_.lanes() * tiling.pixels() *
         std::max(std::min(layout.tile_filters, layout.slice_filters), problem_.chained_filters) /
         bytes_in_a_cycle;
-    const double ending = 700 + epilogue + epilogue / groups +
+    const double awaiting_operands = (problem_.epilogue_operands - tiling.staged_operands) * 10.0 *
+                                     warp.accumulators() * 8 / problem_.lanes();
+    const double ending = 700 + epilogue + epilogue / groups + awaiting_operands +
                           (tiling.splits > 1 ? 2200 + 2 * storing * (1 + tiling.splits) : 0);
     const int stages = layout.split_stages;
-    const double busy = std::pow(std::pow(stages * multiplying, 3) + std::pow(stages * loading + storing, 3) +
-                                     std::pow(epilogue + stages * (changing + 40 * groups), 3),
-                                 1.0 / 3);
+    const double busy = std::pow(
+        std::pow(stages * multiplying, 3) + std::pow(stages * loading + storing, 3) +
+            std::pow(epilogue + stages * (prologue_instructions * tiling.prologue_warps / 4 + 40 * groups),
+                     3),
+        1.0 / 3);
     const double by_units = static_cast<double>(blocks) * tiles * busy + ending;
-    const double by_ring = tiles * stages * (1100 + loading + in_use) / tiling.pipeline;
+    const double by_ring = tiles * stages * (1100 + loading + changing + in_use) / tiling.pipeline;
     const double by_team = parts_of(tiles, tiling.teams) * (stages * in_use + ending);
-    const double by_waits = parts_of(blocks, residents) * std::max(by_ring, by_team);
+    const double by_prologue = changing > 0 ? tiles * stages * changing + ending : 0;
+    const double by_waits = parts_of(blocks, residents) * std::max({by_ring, by_team, by_prologue});
     return 2500 + loading + std::max(by_units, by_waits) + 0.25 * std::min(by_units, by_waits) +
            0.05 * by_ring;
   }
@@ -187,7 +208,7 @@ std::vector<Estimate> tma_estimates(const TilingRequest& request) {
   Tiles tiles = problem.is_int8() ? Tiles(gemm::wgmma_int8_tiles) : Tiles(gemm::wgmma_tiles);
   if (problem.element == kernels::Element::f32) tiles = gemm::wgmma_tf32_tiles;
   for (const gemm::WarpTile& warp : tiles) {
-    if (!request.allows(warp)) continue;
+    if (!request.allows(warp) || (request.has_prologue() && warp.trades_registers())) continue;
     for (const int merged_groups : group_merges(problem)) search.add(warp, merged_groups);
   }
   return std::move(search.found);
