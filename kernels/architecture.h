@@ -6,4 +6,7 @@ namespace cnnbench::kernels {
 // It is older than the card when the driver compiled them from PTX.
 int compiled_architecture();
 
+// Whether a kernel there can start while the one before it ends: see tile/dependent_launch.cuh.
+bool can_launch_early();
+
 }  // namespace cnnbench::kernels

@@ -73,9 +73,6 @@ class StemRows {
     input_ = reinterpret_cast<const uint4*>(pixels) + (input_y_ * width + vector);
     own_cells_ = group_member() / 2 * line_vectors * layers::vector_bytes +
                  ((first_cell & 1) + 2 * lane_group() + group_member() % 2 * across) * sizeof(float2);
-    // The last piece's copies have run on beyond its end.
-    cp_async_wait<0>();
-    __syncwarp();
 #pragma unroll 1
     for (slot_ = 0; slot_ < (stem_ring_slots - 1) * stem_slot_bytes; slot_ += stem_slot_bytes) start_copies();
     fetch();
@@ -207,6 +204,9 @@ __device__ __forceinline__ void for_each_piece(const Stem& task, int width, cons
     const int segment = piece / strips % segments;
     use(Piece{piece / strips / segments, segment * task.output_height / segments,
               (segment + 1) * task.output_height / segments, piece % strips * width});
+    // The ring's copies have run on beyond the piece's end.
+    cp_async_wait<0>();
+    __syncwarp();
   }
 }
 

@@ -27,7 +27,9 @@ __device__ __forceinline__ ValueAndSlope<float> evaluate(float x, float alpha = 
   } else if constexpr (F == Function::relu6) {
     return rounds_to_six_or_more<T>(x) ? Result{6, 0} : evaluate<T, Function::relu>(x);
   } else {
-    return kernels::evaluate < F, float, sizeof(T) == 2 && F == Function::gelu > (x, alpha, beta);
+    // GELU's exact slope would bound the kernel that applies it.
+    constexpr bool is_coarse = sizeof(T) == 2 && F == Function::gelu;
+    return kernels::evaluate<F, float, is_coarse>(x, alpha, beta);
   }
 }
 

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "kernels/architecture.h"
 #include "kernels/early_launches.h"
 #include "kernels/launch.cuh"
 #include "kernels/multiprocessors.h"
@@ -54,15 +55,7 @@ void launch_early_in_clusters([[maybe_unused]] unsigned cluster_blocks, void (*k
   return emulator::launch(
       grid, block, shared_bytes, stream, [=] { kernel(arguments...); }, cluster_blocks);
 #elif CUDART_VERSION >= 12030
-  // A graph can hold an early launch from CUDA 12.3 on.
-  const auto can_start_early = [&] {
-    int driver = 0;
-    CNNBENCH_CUDA(cudaDriverGetVersion(&driver));
-    cudaFuncAttributes compiled{};
-    CNNBENCH_CUDA(cudaFuncGetAttributes(&compiled, kernel));
-    return driver >= 12030 && compiled.ptxVersion >= hopper;
-  };
-  const bool is_early = EarlyLaunches::are_wanted() && can_start_early();
+  const bool is_early = EarlyLaunches::are_wanted() && can_launch_early();
   if (is_early || cluster_blocks > 1) {
     if (shared_bytes > 0 && cluster_blocks == 1)
       shared_bytes = std::max(shared_bytes, bytes_that_spread(grid.x * grid.y * grid.z));

@@ -103,6 +103,8 @@ cudaError_t cudaOccupancyMaxActiveBlocksPerMultiprocessor(int* blocks, const voi
   return give(blocks, std::min(most_threads / threads, static_cast<int>(card().shared_bytes / shared_bytes)));
 }
 
+cudaError_t cudaDriverGetVersion(int* version) { return give(version, CUDART_VERSION); }
+
 cudaError_t cudaFuncGetAttributes(cudaFuncAttributes* attributes, const void*) {
   return give(&attributes->ptxVersion, card().compute_capability);
 }

@@ -7,7 +7,6 @@
 #include "kernels/architecture.h"
 #include "kernels/early_launches.h"
 #include "kernels/layers/convert.h"
-#include "kernels/multiprocessors.h"
 #include "support/out_of_memory.h"
 
 namespace cnnbench::runtime {
@@ -99,7 +98,7 @@ Choice KernelTimer::fastest(const Kernel& kernel, int images, compile::Search se
   // In a step ours fetch their weights while the kernel before them ends. The libraries' kernels cannot,
   // which does not show here, where the weights are in the L2 cache already. This is what it costs on an
   // H100.
-  const double library_handicap = infers && kernels::compiled_architecture() >= kernels::hopper ? 1.3e-6 : 0;
+  const double library_handicap = infers && kernels::can_launch_early() ? 1.3e-6 : 0;
 
   for (int index = 0; index < std::ssize(candidates) && (searches_ || best.candidate < 0); ++index) {
     const Candidate& candidate = candidates[index];

@@ -128,10 +128,12 @@ int winograd_images_at_once(const Match& match, gemm::Problem products, const Na
   const std::int64_t weight_bytes =
       std::int64_t{4} * products.filters * (products.channels / products.groups);
   std::int64_t bytes = std::max(bytes_for_a_multiprocessor * target.card.count, 2 * weight_bytes);
-  for (const compile::Operation& operation : graph.operations) {
-    if (const auto* layer = operation.as<op::Convolve>())
-      bytes = std::max(
-          bytes, (graph.type(layer->input).bytes(images) + graph.type(layer->output).bytes(images)) * 2 / 5);
+  // The shapes as they are defined, since kernels of one signature must get the same parts in every layout.
+  const Network& network = graph.layout.network();
+  for (const Node& node : network.nodes) {
+    if (node.multiply_adds == 0) continue;
+    const std::int64_t values = network[node.inputs.front()].shape.values() + node.shape.values();
+    bytes = std::max(bytes, 4 * values * images * 2 / 5);
   }
   const std::int64_t fitting =
       std::min(bytes, match.limits().workspace_bytes) / gemm::WinogradWorkspace(products, false).rest;

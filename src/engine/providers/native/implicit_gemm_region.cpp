@@ -21,6 +21,15 @@ bool stores_anything(const kernels::FusedSteps& steps) {
          std::any_of(steps.begin(), steps.end(), [](const auto& step) { return step.mask != nullptr; });
 }
 
+// Up to the two that can be staged. A norm's sums read the same tensor as the slope of its activation.
+int count_operands(const kernels::FusedSteps& epilogue) {
+  const auto is_new = [&](const kernels::ElementwiseStep& step) {
+    return step.reads_each_pixel() &&
+           !(step.kind == kernels::StepKind::sums && epilogue.has(kernels::StepKind::slope));
+  };
+  return std::min(static_cast<int>(std::ranges::count_if(epilogue, is_new)), 2);
+}
+
 // The input may be the data set itself, a tensor that is yet to be padded, or any run of steps on a view.
 Loading take_input(Match& match, const op::Convolve& convolve, Convolution& shape, gemm::Task& task) {
   const compile::StepGraph& graph = match.graph();
@@ -227,9 +236,7 @@ Convolving::Convolving(Match& match) {
   // Most of wgmma's prologues are in training's kernel alone.
   if (take_ending(match, convolve.result(), result, *this) && loading == Loading::with_simple_prologue)
     loading = Loading::with_any_prologue;
-  if (!is_int8 && problem.chained_filters == 0)
-    problem.epilogue_operands =
-        std::min<int>(std::ranges::count_if(task.epilogue, &kernels::ElementwiseStep::reads_each_pixel), 2);
+  if (!is_int8 && problem.chained_filters == 0) problem.epilogue_operands = count_operands(task.epilogue);
   match.require(fits_32_bits(match) &&
                 (problem.chained_filters == 0 || (sees_channels && task.has_constant_weights)));
   match.goes(compile::Direction::either);
