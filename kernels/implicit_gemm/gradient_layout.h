@@ -68,7 +68,7 @@ struct GradientLayout {
   int column_tiles;
   int stages;
 
-  // A stage has planes: those of the output's gradient, and then those of the input.
+  // A stage has planes of the output's gradient, and planes of the input. With wgmma those come first.
   int filter_planes;
   int filter_plane_bytes;
   int input_planes;
@@ -103,13 +103,10 @@ struct GradientLayout {
         parts_of(parts_of(slice_channels, chunk_channels) * problem.rows.size * row_taps * chunk_channels,
                  tile_columns);
     stage_bytes = filter_planes * filter_plane_bytes + input_planes * input_plane_bytes;
-    // After the stages come TMA's barriers, and room for what the dropped columns read. Or a table that has
-    // each vector's tap.
-    const int spare_boxes = 8 * tiling.warp.products / std::max(tiling.box_channels, 1) - used_boxes(problem);
-    shared_bytes =
-        tiling.pipeline * stage_bytes +
-        (has_boxes ? TmaLayout::alignment + 16 * tiling.pipeline + spare_boxes * box_distance(problem, tiling)
-                   : input_planes * chunk_vectors * 8);
+    // After the stages come TMA's barriers, or a table that has each vector's tap.
+    shared_bytes = tiling.pipeline * stage_bytes +
+                   (has_boxes ? TmaLayout::alignment + 16 * tiling.pipeline + overhang(problem, tiling)
+                              : input_planes * chunk_vectors * 8);
   }
 
   [[nodiscard]] int tiles() const { return slices * filter_tiles * column_tiles; }
@@ -123,8 +120,15 @@ struct GradientLayout {
   }
 
  private:
-  [[nodiscard]] int used_boxes(const Problem& problem) const {
-    return problem.taps() > 1 ? problem.columns.size : input_planes;
+  // How far wgmma may read beyond a stage. The dropped columns read on past the input's planes. And
+  // compute-sanitizer takes each operand to be dense, though the taps of a patch overlap.
+  [[nodiscard]] int overhang(const Problem& problem, const GradientTiling& tiling) const {
+    const int columns = 8 * tiling.warp.products;
+    const int spare_boxes =
+        columns / tiling.box_channels - (problem.taps() > 1 ? problem.columns.size : input_planes);
+    const int past_input =
+        std::max(spare_boxes * box_distance(problem, tiling), 2 * gradient_stage_pixels * columns);
+    return std::max(past_input - filter_planes * filter_plane_bytes, 0);
   }
 
   void lay_out_boxes(const Problem& problem, const GradientTiling& tiling) {

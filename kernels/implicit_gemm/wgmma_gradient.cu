@@ -125,25 +125,26 @@ class TmaGradientBlock {
       arrival.arrive_and_expect(arguments_.copied_bytes);
       SharedAddress to = stage_at(slot.index);
 #pragma unroll 1
-      for (int plane = 0; plane < layout_.filter_planes; ++plane, to = to + layout_.filter_plane_bytes)
-        copy_box(to, maps.doutput, filter + 64 * plane, x, y, image, arrival);
-#pragma unroll 1
       for (int plane = 0; plane < layout_.input_planes; ++plane, to = to + layout_.input_plane_bytes) {
         const TmaArguments::Corner& corner = arguments_.corners[plane];
         copy_box(to, maps.input, channel + corner.channel, x * problem.columns.stride + corner.x,
                  y * problem.rows.stride + column.y * problem.rows.dilation + corner.y, image, arrival);
       }
+#pragma unroll 1
+      for (int plane = 0; plane < layout_.filter_planes; ++plane, to = to + layout_.filter_plane_bytes)
+        copy_box(to, maps.doutput, filter + 64 * plane, x, y, image, arrival);
     }
   }
 
   __device__ __forceinline__ void multiply(unsigned warp) const {
     const unsigned row_warp = arguments_.row_warps.take_from(warp);
     const auto filters =
-        MatrixDescriptor::of_transposed(memory_ + row_warp / group_warps * layout_.filter_plane_bytes,
+        MatrixDescriptor::of_transposed(memory_ + (layout_.input_planes * layout_.input_plane_bytes +
+                                                   row_warp / group_warps * layout_.filter_plane_bytes),
                                         filter_row_bytes, 0, arguments_.between_runs.filters);
-    const auto input = MatrixDescriptor::of_transposed(
-        memory_ + (layout_.filter_planes * layout_.filter_plane_bytes + warp * arguments_.row_distance),
-        2 * tiling_.box_channels, arguments_.box_distance, arguments_.between_runs.input);
+    const auto input =
+        MatrixDescriptor::of_transposed(memory_ + warp * arguments_.row_distance, 2 * tiling_.box_channels,
+                                        arguments_.box_distance, arguments_.between_runs.input);
     const int products = tiling_.width * tiling_.height * tiling_.images / gradient_stage_pixels;
     Accumulators sums[1][Products] = {};
     pin(sums);

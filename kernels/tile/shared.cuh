@@ -23,6 +23,8 @@ struct SharedAddress {
   [[nodiscard]] __device__ __forceinline__ T& as() const {
 #ifdef __CUDA_ARCH__
     return *static_cast<T*>(__cvta_shared_to_generic(address));
+#elif defined(CNNBENCH_EMULATOR)
+    return *static_cast<T*>(emulator::shared_at(address, sizeof(T)));
 #else
     return *reinterpret_cast<T*>(shared_memory<char>() + address);
 #endif

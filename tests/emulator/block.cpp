@@ -47,6 +47,7 @@ std::size_t running = 0;
 std::jmp_buf scheduler;
 const std::function<void()>* running_kernel = nullptr;
 std::vector<std::vector<uint4>> shared_words;  // for each block of the cluster
+std::size_t reached_bytes = 0;                 // of shared memory, by `shared_at`
 std::size_t rank = 0;                          // of the block whose shared memory is in use
 // Two sets for each warp, since a lane may offer again before its neighbour has read.
 std::vector<std::array<std::array<Offer, lanes>, 2>> offers;
@@ -116,6 +117,7 @@ bool run_warp(std::size_t first, std::size_t end) {
 void run_cluster(uint3 first_block, std::size_t block_threads, std::size_t shared_bytes) {
   for (std::vector<uint4>& words : shared_words)
     words.assign((shared_bytes + 15) / 16 + guard_words, uint4{~0U, ~0U, ~0U, ~0U});
+  reached_bytes = 0;
   const std::size_t threads = shared_words.size() * block_threads;
   for (std::size_t thread = 0; thread < threads; ++thread) {
     fibers[thread].waiting = Waiting::for_nothing;
@@ -136,6 +138,7 @@ void run_cluster(uint3 first_block, std::size_t block_threads, std::size_t share
   }
   if (!release(0, threads, Waiting::finished))
     throw std::logic_error("a block's threads wait at different barriers");
+  if (reached_bytes > shared_bytes) throw std::logic_error("a kernel reached beyond its shared memory");
   for (const std::vector<uint4>& words : shared_words) {
     const auto guard = std::as_bytes(std::span(words)).subspan(shared_bytes);
     if (std::any_of(guard.begin(), guard.end(), [](std::byte byte) { return byte != std::byte{0xFF}; }))
@@ -167,6 +170,12 @@ void launch(dim3 grid, dim3 block, std::size_t shared_bytes, cudaStream_t /*stre
 }
 
 void* shared_memory() { return shared_words[rank].data(); }
+
+void* shared_at(std::size_t address, std::size_t bytes) {
+  reached_bytes = std::max(reached_bytes, address + bytes);
+  const std::span all = std::as_writable_bytes(std::span(shared_words[rank]));
+  return &all[address + bytes <= all.size() ? address : 0];
+}
 
 int lane() { return static_cast<int>(running % lanes); }
 

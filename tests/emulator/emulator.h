@@ -42,6 +42,8 @@ extern Position position;
 
 // Starts as NaNs in every block.
 void* shared_memory();
+// The same from `address` on. The launch fails if these bytes lie beyond it.
+void* shared_at(std::size_t address, std::size_t bytes);
 int lane();
 void block_barrier();
 void cluster_barrier();
