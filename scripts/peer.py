@@ -39,6 +39,7 @@ from pytorch.peer_cases import (
     next_to_start,
     parse_entrants,
     with_engines,
+    with_run_flags,
 )
 from pytorch.peer_report import Comparison, Timing, engine_timing, geometric_means, summary_table
 from pytorch.turns import Card, run_in_turns
@@ -142,7 +143,7 @@ def time_engine(
     else:
         bytes_per_image = WORKLOADS[case.workload].bytes_per_image
     settings.update(engine_run_size(entrant, bytes_per_image, free_megabytes))
-    flags = [f"--{flag}={value}" for flag, value in settings.items()] + options.run_flags
+    flags = with_run_flags(settings, options.run_flags)
     return engine_timing(entrant.name, run_undisturbed(card, options.cnnbench, flags))
 
 

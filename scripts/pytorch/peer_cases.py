@@ -154,3 +154,12 @@ def engine_run_size(entrant: Entrant, bytes_per_image: int, free_megabytes: int 
     most_batches = int((free_megabytes or 0) / 8 / batch_megabytes)
     batches = max(fewest_batches, min(most_batches, math.ceil(steps / 5)))
     return {"images": batches * case.batch, "epochs": max(1, round(steps / batches))}
+
+
+def with_run_flags(settings: dict[str, object], run_flags: Sequence[str]) -> list[str]:
+    """A length or a size among the user's flags replaces ours, which `run` would refuse beside it."""
+    given = {flag.removeprefix("--").partition("=")[0] for flag in run_flags if flag.startswith("--")}
+    replaced = {
+        name for rivals in ({"epochs", "seconds"}, {"images", "size"}) if rivals & given for name in rivals
+    }
+    return [f"--{name}={value}" for name, value in settings.items() if name not in replaced] + list(run_flags)

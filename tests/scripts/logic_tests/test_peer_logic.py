@@ -10,6 +10,7 @@ from pytorch.peer_cases import (
     next_to_start,
     parse_entrants,
     with_engines,
+    with_run_flags,
 )
 from pytorch.peer_report import Comparison, Timing, engine_timing, geometric_means, summary_table
 from pytorch.workloads import TRAINING_WORKLOADS, WORKLOADS
@@ -220,3 +221,10 @@ def test_an_engine_that_shared_the_card_runs_again_alone(monkeypatch, flags, exp
 
     assert peer.run_undisturbed(Card(), "cnnbench", [])["turn"] == len(expected)
     assert calls == expected
+
+
+def test_the_users_length_and_size_replace_the_scripts():
+    ours = {"batch": 8, "images": 64, "epochs": 2}
+    assert with_run_flags(ours, ["--seconds", "1"]) == ["--batch=8", "--images=64", "--seconds", "1"]
+    assert with_run_flags(ours, ["--size=300"]) == ["--batch=8", "--epochs=2", "--size=300"]
+    assert len(with_run_flags(ours, ["--note", "epochs"])) == 5
