@@ -102,6 +102,28 @@ TEST(Memory, FusionsDoNotRaiseTrainingsPeak) {
   }
 }
 
+TEST(Memory, WinogradsPartsGrowOnlyIntoWhatAnotherLayerLeavesSpare) {
+  constexpr int images = 512;
+  const auto workspace_after = [](int widest) {
+    NetworkBuilder net({3, 32, 32});
+    ValueId x = net.convolution("narrow", net.convolution("wide", network_input, {widest}), {32});
+    x = net.convolution("window", x, {32, Window::square(3, 1, 1)});
+    const Network network = net.finish({net.global_average_pool(x)});
+    const Program program =
+        paper_fused().program({network, Precision::fp32, Task::infer}, images, {.workspace_bytes = gibibyte},
+                              eager_timer(0, {"winograd"}));
+    const auto is_winograd = [](const PlannedKernel& planned) {
+      return planned.kernel.type().name == "winograd";
+    };
+    EXPECT_EQ(std::ranges::count_if(program.kernels, is_winograd), 1);
+    return std::ranges::find_if(program.kernels, is_winograd)->facts.workspace_bytes;
+  };
+  constexpr std::int64_t channel_bytes = std::int64_t{4} * images * 32 * 32;
+  EXPECT_LT(workspace_after(32), 32 * channel_bytes);
+  EXPECT_GT(workspace_after(256), 64 * channel_bytes);
+  EXPECT_LE(workspace_after(256), (256 - 32) / 2 * channel_bytes);
+}
+
 TEST(Memory, SpeedIsGivenUpOnlyAsFarAsNeeded) {
   const Workload& workload = find_workload("resnet50");
   const NetworkLayout layout(workload.network, Precision::fp32);

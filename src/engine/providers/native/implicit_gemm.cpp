@@ -116,25 +116,43 @@ void offer(Match& match, const Convolving& region, const Method& method, const T
   });
 }
 
+// How many fewer of an image's values are alive at any 3x3 layer of this size than at the network's fullest
+// layer. It goes by the network as defined, since kernels of one signature must get the same parts wherever
+// they are, and in every layout.
+std::int64_t spare_values(const Network& network, const Convolution& shape) {
+  std::vector<std::int64_t> ending(network.nodes.size());
+  std::int64_t alive = 0;
+  std::int64_t most = 0;
+  std::int64_t most_here = 0;
+  for (ValueId value = network_input + 1; value < std::ssize(network.nodes); ++value) {
+    const Node& node = network[value];
+    alive += node.shape.values();
+    if (!node.readers.empty()) ending[node.readers.back()] += node.shape.values();
+    if (node.multiply_adds > 0) most = std::max(most, alive);
+    const auto* layer = node.as<ops::Convolution>();
+    const Shape& input = node.inputs.empty() ? node.shape : network[node.inputs.front()].shape;
+    if (layer != nullptr && layer->window == shape.window && input.height == shape.height &&
+        input.width == shape.width)
+      most_here = std::max(most_here, alive);
+    alive -= ending[value];
+  }
+  return most_here > 0 ? most - most_here : 0;
+}
+
 // Winograd's transforms take 2.25 times the memory of a layer's input and output, which in inference would be
-// the step's peak. So a large batch goes in equal parts. A part may take two fifths of what the network's
-// largest layer holds, or about an H100's L2 cache if that is more, and always repays reading the weights
+// the step's peak. So a large batch goes in equal parts. A part may take half of the spare memory, since
+// buffers pack with gaps, or about an H100's L2 cache if that is more. It always repays reading the weights
 // again.
-int winograd_images_at_once(const Match& match, gemm::Problem products, const NativeTarget& target) {
+int winograd_images_at_once(const Match& match, const Convolution& shape, gemm::Problem products,
+                            const NativeTarget& target) {
   constexpr std::int64_t bytes_for_a_multiprocessor = 380'000;
-  const compile::StepGraph& graph = match.graph();
+  const compile::NetworkLayout& layout = match.graph().layout;
   const int images = std::exchange(products.images, 1);
-  if (!graph.layout.infers()) return images;
+  if (!layout.infers()) return images;
   const std::int64_t weight_bytes =
       std::int64_t{4} * products.filters * (products.channels / products.groups);
-  std::int64_t bytes = std::max(bytes_for_a_multiprocessor * target.card.count, 2 * weight_bytes);
-  // The shapes as they are defined, since kernels of one signature must get the same parts in every layout.
-  const Network& network = graph.layout.network();
-  for (const Node& node : network.nodes) {
-    if (node.multiply_adds == 0) continue;
-    const std::int64_t values = network[node.inputs.front()].shape.values() + node.shape.values();
-    bytes = std::max(bytes, 4 * values * images * 2 / 5);
-  }
+  const std::int64_t bytes = std::max({bytes_for_a_multiprocessor * target.card.count, 2 * weight_bytes,
+                                       4 * spare_values(layout.network(), shape) * images / 2});
   const std::int64_t fitting =
       std::min(bytes, match.limits().workspace_bytes) / gemm::WinogradWorkspace(products, false).rest;
   return parts_of(images, parts_of(images, static_cast<int>(std::max<std::int64_t>(fitting, 1))));
@@ -173,7 +191,7 @@ compile::KernelType winograd(const NativeTarget& target) {
   const auto match = [target, known = std::make_shared<KnownTilings>()](Match& its_match) {
     const Convolving region(its_match);
     gemm::Problem products = gemm::winograd_products(region.task.problem);
-    products.images = winograd_images_at_once(its_match, products, target);
+    products.images = winograd_images_at_once(its_match, region.shape, products, target);
     const auto convolve = [at_once = products.images](const gemm::Task& task, cudaStream_t stream) {
       return gemm::winograd_convolve(task, at_once, stream);
     };
