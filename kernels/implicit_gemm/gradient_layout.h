@@ -68,7 +68,7 @@ struct GradientLayout {
   int column_tiles;
   int stages;
 
-  // A stage has planes of the output's gradient, and planes of the input. With wgmma those come first.
+  // A stage has planes of the output's gradient, and planes of the input. With wgmma the input's come first.
   int filter_planes;
   int filter_plane_bytes;
   int input_planes;

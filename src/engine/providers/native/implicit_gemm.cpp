@@ -120,20 +120,19 @@ void offer(Match& match, const Convolving& region, const Method& method, const T
 // layer. It goes by the network as defined, since kernels of one signature must get the same parts wherever
 // they are, and in every layout.
 std::int64_t spare_values(const Network& network, const Convolution& shape) {
-  std::vector<std::int64_t> ending(network.nodes.size());
+  std::vector<std::int64_t> ending(network.size());
   std::int64_t alive = 0;
   std::int64_t most = 0;
   std::int64_t most_here = 0;
-  for (ValueId value = network_input + 1; value < std::ssize(network.nodes); ++value) {
+  for (ValueId value = network_input + 1; value < network.size(); ++value) {
     const Node& node = network[value];
     alive += node.shape.values();
     if (!node.readers.empty()) ending[node.readers.back()] += node.shape.values();
     if (node.multiply_adds > 0) most = std::max(most, alive);
-    const auto* layer = node.as<ops::Convolution>();
-    const Shape& input = node.inputs.empty() ? node.shape : network[node.inputs.front()].shape;
-    if (layer != nullptr && layer->window == shape.window && input.height == shape.height &&
-        input.width == shape.width)
-      most_here = std::max(most_here, alive);
+    if (const auto* layer = node.as<ops::Convolution>(); layer != nullptr && layer->window == shape.window) {
+      const Shape& input = network[node.inputs.front()].shape;
+      if (input.height == shape.height && input.width == shape.width) most_here = std::max(most_here, alive);
+    }
     alive -= ending[value];
   }
   return most_here > 0 ? most - most_here : 0;

@@ -88,7 +88,7 @@ class Interpolation {
     return all;
   }
 
-  [[nodiscard]] bool is_nearest() const { return mode_ == 0; }
+  [[nodiscard]] bool is_nearest() const { return mode_ == nearest; }
 
  private:
   using Taps = std::vector<ops::Resample::Tap>;
