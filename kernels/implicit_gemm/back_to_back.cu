@@ -4,7 +4,7 @@
 namespace cnnbench::kernels::implicit_gemm {
 namespace {
 
-// A thread packs one weight, and perhaps one filter's bias and scale.
+// A thread packs one weight.
 template <class T, class Held>
 __global__ void pack_back_to_back_kernel(const CNNBENCH_GRID_CONSTANT BackToBackArguments arguments) {
   constexpr int lanes = layers::lanes<T>;
@@ -12,28 +12,14 @@ __global__ void pack_back_to_back_kernel(const CNNBENCH_GRID_CONSTANT BackToBack
   const BackToBack& task = arguments.task;
   const BackToBackLayout& layout = arguments.layout;
   const auto index = static_cast<int>(grid_thread());
-  if (index < layout.table_filters) {
-    const bool is_narrow = index >= layout.chunks * chunk;
-    const BackToBack::Layer& layer = task.layers[is_narrow ? 1 : 0];
-    const int filter = is_narrow
-                           ? filter_of_column(index - layout.chunks * chunk, task.tiling.warp.products, lanes)
-                           : filter_of_column(index, chunk / 8, lanes);
-    const auto at = [&](const float* array) {
-      return array != nullptr && filter < layer.filters ? array[filter] : 0;
-    };
-    float* table =
-        static_cast<float*>(task.packed_weights) + layout.weight_bytes() / 4 + index / 2 * 4 + index % 2;
-    table[0] = is_narrow ? at(task.narrowing.bias)
-                         : at(task.sources[0].weights.bias) + at(task.sources[1].weights.bias);
-    table[2] = sizeof(T) == 1 ? at(layer.filter_scales) * layer.input.scale : table[0];
-  }
   if (index >= layout.weight_bytes() / static_cast<int>(sizeof(T))) return;
   const auto pack = [&](const BackToBack::Layer& layer, const BackToBack::Weights& weights, int filter,
                         int channel) {
     const bool exists = filter < layer.filters && channel < weights.channels;
-    static_cast<T*>(task.packed_weights)[index] =
-        layers::packed_weight<T>(static_cast<const Held*>(weights.values),
-                                 filter * weights.channels + channel, exists, layer.filter_scales, filter);
+    const int place =
+        task.is_data_gradient ? channel * layer.filters + filter : filter * weights.channels + channel;
+    static_cast<T*>(task.packed_weights)[index] = layers::packed_weight<T>(
+        static_cast<const Held*>(weights.values), place, exists, layer.filter_scales, filter);
   };
   const int first_wide = index / lanes / (layout.piece_bytes / layers::vector_bytes) * chunk;
   int vector = index / lanes % (layout.piece_bytes / layers::vector_bytes);
@@ -49,7 +35,10 @@ __global__ void pack_back_to_back_kernel(const CNNBENCH_GRID_CONSTANT BackToBack
        first_wide + chained_channel(vector / (8 * products), index % lanes, chunk / 8, lanes));
 }
 
-StridedTensor first_operand(const FusedSteps& steps) {
+StridedTensor first_operand(const BackToBack& task) {
+  if (const void* input = task.training.norm_gradient.input)
+    return {const_cast<void*>(input), 0, 0, task.layers[1].filters};
+  const FusedSteps& steps = task.epilogue;
   const auto* found = std::find_if(steps.begin(), steps.end(),
                                    [](const ElementwiseStep& step) { return step.kind == StepKind::binary; });
   return found != steps.end() ? found->operand : StridedTensor{};
@@ -62,7 +51,8 @@ BackToBackArguments::BackToBackArguments(const BackToBack& its_task)
       layout(task),
       grid(task.height, task.width, task.layers[1].filters / 8, task.layers[1].used_filters),
       pixels(task.images * task.height * task.width),
-      operand(first_operand(task.epilogue)) {}
+      blocks(std::min(task.tiling.blocks, layout.tiles)),
+      operand(first_operand(task)) {}
 
 void pack_back_to_back(const BackToBack& task, cudaStream_t stream) {
   const BackToBackArguments arguments(task);
@@ -73,10 +63,11 @@ void pack_back_to_back(const BackToBack& task, cudaStream_t stream) {
          most_threads, 0, stream, arguments);
 }
 
-void back_to_back(const BackToBack& task, cudaStream_t stream) {
+int back_to_back(const BackToBack& task, cudaStream_t stream) {
   const BackToBackArguments arguments(task);
-  if (task.tiling.warp.loop == MainLoop::wgmma) return launch_wgmma_back_to_back(arguments, stream);
-  launch_back_to_back<mma_narrowing_tiles>(arguments, stream);
+  const bool uses_wgmma = task.tiling.warp.loop == MainLoop::wgmma;
+  (uses_wgmma ? launch_wgmma_back_to_back : launch_back_to_back<mma_narrowing_tiles>)(arguments, stream);
+  return arguments.blocks;
 }
 
 }  // namespace cnnbench::kernels::implicit_gemm

@@ -1,10 +1,9 @@
 // While some of a block's teams multiply, the others run their steps.
 #pragma once
 
-#include "kernels/implicit_gemm/block_part.cuh"
+#include "kernels/implicit_gemm/back_to_back_sums.cuh"
+#include "kernels/implicit_gemm/packing.cuh"
 #include "kernels/implicit_gemm/weight_ring.cuh"
-#include "kernels/layers/row_norm.cuh"
-#include "kernels/steps/pixel_places.cuh"
 #include "kernels/tile/dependent_launch.cuh"
 #include "kernels/tile/wgmma.cuh"
 
@@ -15,6 +14,7 @@ struct BackToBackArguments {
   BackToBackLayout layout;
   PixelGrid grid;
   unsigned pixels;
+  int blocks;
   StridedTensor operand;  // the first that the epilogue reads, which is brought to the L2 cache ahead of it
 
   explicit BackToBackArguments(const BackToBack& its_task);
@@ -22,7 +22,7 @@ struct BackToBackArguments {
 
 void launch_wgmma_back_to_back(const BackToBackArguments& arguments, cudaStream_t stream);
 
-template <class Input, MainLoop Loop, int Products>
+template <class Input, MainLoop Loop, int Products, bool Trains>
 class BackToBackWarp {
   static constexpr bool is_int8 = sizeof(Input) == 1;
   static constexpr bool uses_wgmma = Loop == MainLoop::wgmma;
@@ -47,28 +47,54 @@ class BackToBackWarp {
 
   __device__ __forceinline__ void run() const {
     const unsigned step = task_.tiling.teams * gridDim.x;
-    for (unsigned i = threadIdx.x; i < layout_.table_bytes / layers::vector_bytes; i += blockDim.x)
-      *SharedAddress::of_vector(i) =
-          layers::load(task_.packed_weights, layout_.weight_bytes() / layers::vector_bytes + i);
+    // Only inference's weights are constant, and can be fetched while the kernel before this one ends.
+    if constexpr (Trains) {
+      wait_for_earlier_kernels();
+      warp_sums().start();
+    }
+    fill_table();
     if (task_.norm.weight != nullptr)
       layers::stage_arrays(task_.norm, task_.sources[0].weights.channels, norm_arrays());
     WeightRing<uses_wgmma> ring(task_, layout_, divide_up(layout_.tiles - blockIdx.x, step));
-    wait_for_earlier_kernels();
+    if constexpr (!Trains) wait_for_earlier_kernels();
     unsigned tile = team_ * gridDim.x + blockIdx.x;
     fetch_pixels(tile);
 #pragma unroll 1
     for (; tile < layout_.tiles; tile += step) run_tile(tile, tile + step, ring);
     let_next_kernel_start();
     // A team that has no tile in the block's last lap still has to leave each slot.
-    if (layout_.keeps_weights || tile - team_ * gridDim.x >= layout_.tiles) return;
+    if (!layout_.keeps_weights && tile - team_ * gridDim.x < layout_.tiles) {
 #pragma unroll 1
-    for (unsigned piece = 0; piece <= layout_.chunks; ++piece) {
-      static_cast<void>(ring.wait());
-      ring.leave(piece);
+      for (unsigned piece = 0; piece <= layout_.chunks; ++piece) {
+        static_cast<void>(ring.wait());
+        ring.leave(piece);
+      }
     }
+    if constexpr (Trains) warp_sums().finish();
   }
 
  private:
+  __device__ __forceinline__ void fill_table() const {
+    const int wide_filters = layout_.chunks * BackToBack::chunk_filters;
+#pragma unroll 2
+    for (int index = threadIdx.x; index < layout_.table_filters; index += blockDim.x) {
+      const bool is_narrow = index >= wide_filters;
+      const BackToBack::Layer& layer = task_.layers[is_narrow ? 1 : 0];
+      const int filter = is_narrow ? filter_of_column(index - wide_filters, Products, layers::lanes<Input>)
+                                   : filter_of_column(index, chunk_products, layers::lanes<Input>);
+      const auto at = [&](const float* array) {
+        return load_float_if(array + filter, (array != nullptr) & (filter < layer.filters));
+      };
+      const float bias = is_narrow ? at(task_.narrowing.bias)
+                                   : at(task_.sources[0].weights.bias) + at(task_.sources[1].weights.bias);
+      float* entry = shared_memory<float>() + index / 2 * 4 + index % 2;
+      entry[0] = bias;
+      entry[2] = is_int8 ? at(layer.filter_scales) * layer.input.scale
+                         : (Trains && !is_narrow ? at(task_.training.shift) : bias);
+    }
+  }
+
+  [[nodiscard]] __device__ __forceinline__ BackToBackSums<T> warp_sums() const { return {task_, layout_}; }
   [[nodiscard]] __device__ __forceinline__ SharedAddress team_pixels() const {
     return SharedAddress::of_vector(0) + (layout_.pixels + team_ * layout_.k_vectors * slice_bytes);
   }
@@ -128,12 +154,12 @@ class BackToBackWarp {
       to = to + layout_.source_vectors[index] * slice_bytes;
     }
     cp_async_commit();
-    if (task_.between.residual.data != nullptr)
-      prefetch_lines(task_.between.residual, tile, 0, task_.layers[0].filters);
+    if (task_.between.operand.data != nullptr)
+      prefetch_lines(task_.between.operand, tile, 0, task_.layers[0].filters);
   }
 
   // The four lanes of a group share two rows, and each changes the vectors that it copied.
-  __device__ __forceinline__ void normalize_pixels() const {
+  __device__ __forceinline__ void normalize_pixels(const unsigned (&pixels)[2]) const {
     const layers::RowNorm norm =
         layers::with_arrays_at(task_.norm, task_.sources[0].weights.channels, norm_arrays());
     const SharedAddress own = team_pixels() + row_of(0) * layers::vector_bytes;
@@ -158,14 +184,25 @@ class BackToBackWarp {
         sums[lower].add(sums[lower].distances_of<T>(norm, column, inputs[lower]));
     });
     const float2 moments[] = {sums[0].moments(norm, 4), sums[1].moments(norm, 4)};
+#pragma unroll
+    for (int lower = 0; Trains && lower < 2; ++lower)
+      store_if(reinterpret_cast<uint2*>(task_.training.moments) + pixels[lower],
+               bits_as<uint2>(make_float2(sums[lower].origin + moments[lower].x, moments[lower].y)),
+               (pixels[lower] != nowhere) & (group_member() == 0));
     for_each_vector([&](int column, SharedAddress upper, const auto& inputs) {
       const auto output = [&](int lower) {
         return layers::pack<T>(layers::norm_output(
             norm, column, sums[lower].distances_of<T>(norm, column, inputs[lower]), moments[lower]));
       };
       const uint4 outputs[] = {output(0), output(1)};
-      *upper = outputs[0];
-      *(upper + 8 * layers::vector_bytes) = outputs[1];
+#pragma unroll
+      for (int lower = 0; lower < 2; ++lower) {
+        *(upper + lower * 8 * layers::vector_bytes) = outputs[lower];
+        if constexpr (Trains)
+          store_if(static_cast<uint4*>(task_.training.normalized) +
+                       (pixels[lower] * (task_.sources[0].weights.channels / 8U) + column),
+                   outputs[lower], pixels[lower] != nowhere);
+      }
     });
   }
 
@@ -176,13 +213,13 @@ class BackToBackWarp {
       for (unsigned line = 0; 8 * line < Products; line += 2)
         prefetch_lines(arguments_.operand, tile, line, task_.layers[1].filters);
     }
+    const unsigned pixels[] = {keep_in_register(pixel_of(tile, 0)), keep_in_register(pixel_of(tile, 1))};
     cp_async_wait<0>();
     if constexpr (!is_int8) {
-      if (task_.norm.weight != nullptr) normalize_pixels();
+      if (task_.norm.weight != nullptr) normalize_pixels(pixels);
     }
     if constexpr (uses_wgmma) fence_proxy_async();
     __syncwarp();
-    const unsigned pixels[] = {keep_in_register(pixel_of(tile, 0)), keep_in_register(pixel_of(tile, 1))};
     SharedAddress table = keep_in_register(SharedAddress::of_vector(group_member()));
     NarrowSums narrow;
     start(narrow[0], table + 4 * layout_.chunks * chunk_products * layers::vector_bytes);
@@ -193,24 +230,27 @@ class BackToBackWarp {
 #pragma unroll 1
     for (unsigned chunk = 0;; ++chunk) {
       Packed packed{};
-      // Calls `use(word, its address, whether it exists)`.
+      // Calls `use(which word, its address, whether it exists)`.
       const auto for_each_word = [&](const StridedTensor& tensor, const auto& use) {
 #pragma unroll
         for (int i = 0; i < 2 * chunk_words; ++i) {
           const unsigned pixel = pixels[i / chunk_words];
           const unsigned vector = 4 * chunk_words * chunk + group_member();
           const unsigned pitch = static_cast<unsigned>(tensor.pixel_stride) / layers::lanes<Input>;
-          use(packed[i], static_cast<uint4*>(tensor.data) + (pixel * pitch + vector) + i % chunk_words * 4,
+          use(i, static_cast<uint4*>(tensor.data) + (pixel * pitch + vector) + i % chunk_words * 4,
               (pixel != nowhere) &
                   ((vector + i % chunk_words * 4) * layers::lanes<Input> < task_.layers[0].filters));
         }
       };
-      const bool has_residual = between.residual.data != nullptr && chunk < layout_.chunks;
-      if (has_residual) {
-        for_each_word(between.residual,
-                      [](uint4& word, const uint4* from, bool exists) { word = load_if(from, exists); });
+      const auto store = [&](const StridedTensor& tensor, const Packed& words) {
+        for_each_word(tensor, [&](int i, uint4* to, bool exists) { store_if(to, words[i], exists); });
+      };
+      const bool has_operand = between.operand.data != nullptr && chunk < layout_.chunks;
+      if (has_operand) {
+        for_each_word(between.operand,
+                      [&](int i, const uint4* from, bool exists) { packed[i] = load_if(from, exists); });
         if (chunk * chunk_words % 4 == 0)
-          prefetch_lines(between.residual, tile, chunk * chunk_words / 2 + 2, task_.layers[0].filters);
+          prefetch_lines(between.operand, tile, chunk * chunk_words / 2 + 2, task_.layers[0].filters);
       }
       end_products(sums, narrow);
       ring.leave(chunk);
@@ -220,11 +260,22 @@ class BackToBackWarp {
         fetch_pixels(next_tile);
       }
       Values<T, 2, 2> values = values_of<2>(sums[0], table);
-      if (has_residual) add_residual(values, packed);
-      packed = activated(values, chunk);
-      if (between.stored.data != nullptr)
-        for_each_word(between.stored,
-                      [](const uint4& word, uint4* to, bool exists) { store_if(to, word, exists); });
+      if constexpr (Trains) {
+        if (task_.training.before_function.data != nullptr)
+          store(task_.training.before_function, rounded(values, chunk));
+        apply_function_or_slope(values, packed, table);
+      } else {
+        if (has_operand) add_residual(values, packed);
+        if (between.function != Function::identity)
+          apply_common_activation(between.function, between.alpha, between.beta, values);
+      }
+      packed = rounded(values, chunk);
+      if (between.stored.data != nullptr) store(between.stored, packed);
+#pragma unroll
+      for (int column = 0; Trains && column < 2; ++column) {
+        if (task_.training.wide_sums != nullptr)
+          warp_sums().add_wide(8 * chunk + 4 * column + group_member(), packed[column], packed[2 + column]);
+      }
       table = table + 4 * chunk_products * layers::vector_bytes;
       start(sums[0], table);
       const SharedAddress piece = ring.wait();
@@ -239,9 +290,11 @@ class BackToBackWarp {
   template <int Count>
   __device__ __forceinline__ static void start(AccumulatorsOf<Input> (&sums)[Count], SharedAddress table) {
 #pragma unroll
-    for (int product = 0; product < Count; ++product)
-      sums[product] = bits_as<AccumulatorsOf<Input>>(
-          is_int8 ? uint4{} : (table + 4 * product * layers::vector_bytes).load());
+    for (int product = 0; product < Count; ++product) {
+      uint4 terms = is_int8 ? uint4{} : (table + 4 * product * layers::vector_bytes).load();
+      if constexpr (Trains) terms = make_uint4(terms.x, terms.y, terms.x, terms.y);
+      sums[product] = bits_as<AccumulatorsOf<Input>>(terms);
+    }
   }
 
   template <int Columns>
@@ -265,7 +318,7 @@ class BackToBackWarp {
   __device__ __forceinline__ void add_residual(Values<T, 2, 2>& values, const Packed& residual) const {
     values.for_each([&](int row, int column, layers::Floats<T>& own) {
       if constexpr (is_int8) {
-        const layers::Levels& levels = task_.between.residual.levels;
+        const layers::Levels& levels = task_.between.operand.levels;
         layers::add_scaled(
             own, layers::integers_of(bits_as<Array<uint2, 4>>(residual)[2 * row + column], levels.is_signed),
             levels.scale);
@@ -275,10 +328,39 @@ class BackToBackWarp {
     });
   }
 
-  __device__ __forceinline__ Packed activated(Values<T, 2, 2>& values, unsigned chunk) const {
+  __device__ __forceinline__ void apply_function_or_slope(Values<T, 2, 2>& values, const Packed& operand,
+                                                          SharedAddress table) const {
     const BackToBack::Between& between = task_.between;
-    if (between.function != Function::identity)
-      apply_common_activation(between.function, between.alpha, between.beta, values);
+    // Calls `use(value, the operand's vector, lane, its shift)`.
+    const auto for_each_value = [&](const auto& use) {
+#pragma unroll
+      for (int product = 0; product < chunk_products; ++product) {
+        const auto shifts =
+            load_shared<float2>(&(table + (4 * product * layers::vector_bytes + 8)).template as<char>());
+#pragma unroll
+        for (int i = 0; i < 4; ++i) {
+          const int lane = product % 4 * 2 + i % 2;
+          use(values.at[i / 2][product / 4].at[lane], operand[i / 2 * 2 + product / 4], lane,
+              i % 2 == 0 ? shifts.x : shifts.y);
+        }
+      }
+    };
+    with_common_function(between.function, [&](auto tag) {
+      const auto at = [&](float x) {
+        return layers::evaluate<T, decltype(tag)::value>(x, between.alpha, between.beta);
+      };
+      if (task_.is_data_gradient) {
+        for_each_value([&](float& gradient, const uint4& inputs, int lane, float shift) {
+          gradient *= at(layers::unpack<T>(inputs).at[lane] + shift).slope;
+        });
+      } else {
+        for_each_value([&](float& x, const uint4&, int, float shift) { x = at(x + shift).value; });
+      }
+    });
+  }
+
+  // With zeros in the padding.
+  __device__ __forceinline__ Packed rounded(Values<T, 2, 2>& values, unsigned chunk) const {
     const int used = task_.layers[0].used_filters - BackToBack::chunk_filters * static_cast<int>(chunk);
     if (used < BackToBack::chunk_filters) {
       values.for_each([&](int, int column, layers::Floats<T>& own) {
@@ -308,14 +390,23 @@ class BackToBackWarp {
   __device__ __forceinline__ void finish(const NarrowSums& narrow, SharedAddress table,
                                          const unsigned (&pixels)[2]) const {
     Values<T, 2, Products / 4> values = values_of<Products / 4>(narrow[0], table);
-#pragma unroll 1
-    for (int index = 0; index < task_.epilogue.count; ++index) {
-      // The compiler would work out what every kind of step needs before the first, and spill for it.
+    // The compiler would work out what every kind of step needs before the first, and spill for it.
+    const auto with_places = [&](const auto& use) {
       PixelPlaces<T, 2, Products / 4, run_vectors> places(
           arguments_.grid, not_hoisted(run_vectors * group_member()), arguments_.grid.vectors);
 #pragma unroll
       for (int row = 0; row < 2; ++row) places.pixels[row] = not_hoisted(pixels[row]);
-      apply_step<is_int8 ? Repertoire::int8 : Repertoire::common>(task_.epilogue.at[index], values, places);
+      use(places);
+    };
+#pragma unroll 1
+    for (int index = 0; index < task_.epilogue.count; ++index) {
+      with_places([&](const auto& places) {
+        apply_step<is_int8 ? Repertoire::int8 : Repertoire::common>(task_.epilogue.at[index], values, places);
+      });
+    }
+    if constexpr (Trains) {
+      if (task_.training.norm_gradient.input != nullptr)
+        with_places([&](const auto& places) { warp_sums().pass_through_norm(values, places); });
     }
   }
 
@@ -419,11 +510,11 @@ class BackToBackWarp {
   unsigned team_;
 };
 
-template <class Input, MainLoop Loop, int Products>
+template <class Input, MainLoop Loop, int Products, bool Trains>
 __global__ void __launch_bounds__(BackToBack::budgeted_threads(Products), 1)
     back_to_back_kernel([[maybe_unused]] const CNNBENCH_GRID_CONSTANT BackToBackArguments arguments) {
   if constexpr (Loop == MainLoop::wgmma ? is_built_for_wgmma : target_architecture >= ampere)
-    BackToBackWarp<Input, Loop, Products>(arguments).run();
+    BackToBackWarp<Input, Loop, Products, Trains>(arguments).run();
 }
 
 template <const auto& Tiles>
@@ -433,11 +524,14 @@ void launch_back_to_back(const BackToBackArguments& arguments, cudaStream_t stre
   with_warp_tile<Tiles>(task.tiling.warp, [&](auto /*fragments*/, auto products) {
     constexpr int count = products();
     const auto launch_for = [&](auto type) {
-      if constexpr (has_narrowing_tile(count, sizeof(type) == 1))
-        launch_early(back_to_back_kernel<decltype(type), Tiles[0].loop, count>,
-                     std::min(task.tiling.blocks, arguments.layout.tiles),
-                     task.tiling.teams * BackToBack::team_threads, task.tiling.shared_bytes, stream,
-                     arguments);
+      using T = decltype(type);
+      if constexpr (has_narrowing_tile(count, sizeof(T) == 1)) {
+        with_task<T>(task.trains, [&](auto trains) {
+          launch_early(back_to_back_kernel<T, Tiles[0].loop, count, trains()>, arguments.blocks,
+                       task.tiling.teams * BackToBack::team_threads, task.tiling.shared_bytes, stream,
+                       arguments);
+        });
+      }
     };
     if (task.is_int8()) return launch_for(std::uint8_t{});
     task.element == Element::f16 ? launch_for(__half{}) : launch_for(__nv_bfloat16{});

@@ -1,8 +1,9 @@
-// In inference, two 1x1 convolutions with a wide tensor between them: a transformer's or a ConvNeXt's MLP, or
-// the end of one of a ResNet's blocks and the start of the next. Plain C++.
+// Two 1x1 convolutions with a wide tensor between them: a transformer's or a ConvNeXt's MLP, or in inference
+// the end of one of a ResNet's blocks and the start of the next. An MLP's two data gradients have the same
+// form. Plain C++.
 //
 // A warp takes 16 pixels through both, a chunk of the wide channels at a time. It adds any residual to that
-// chunk, applies the activation, and multiplies it again while it is still in its registers.
+// chunk, applies the activation or its slope, and multiplies it again while it is still in its registers.
 #pragma once
 
 #include <cuda_runtime_api.h>
@@ -41,11 +42,21 @@ struct BackToBack {
   // What happens between the two layers. It is fixed, because reading a list of steps for each chunk would be
   // too slow. In int8 its two tensors are bytes.
   struct Between {
-    StridedTensor residual;  // these two have their pixels evenly apart, if they have data
+    // A residual, or in a data gradient what the function read. These two have their pixels evenly apart.
+    StridedTensor operand;
     StridedTensor stored;
     Function function;  // a common one, or the identity
     float alpha;
     float beta;
+  };
+  // What only training's kernels do. Each is left out if its address is null.
+  struct Training {
+    void* normalized;  // the norm's two results
+    float* moments;
+    StridedTensor before_function;            // is stored, and then gets the shift
+    const float* shift;                       // in a data gradient, the operand gets it
+    void* wide_sums;                          // for each block, a pair for each channel: its sum, and zero
+    layers::LayerNormGradient norm_gradient;  // of the epilogue's result
   };
   struct Tiling {
     WarpTile warp;  // of the second layer, all of whose filters a warp makes
@@ -56,6 +67,8 @@ struct BackToBack {
   };
 
   Element element;
+  bool trains;
+  bool is_data_gradient;  // its weights are held with the roles of filters and channels exchanged
   int images;
   int height;
   int width;
@@ -66,6 +79,7 @@ struct BackToBack {
   Layer layers[2];
   Between between;
   FusedSteps epilogue;
+  Training training;
   void* packed_weights;
   bool backwards;
   Tiling tiling;
@@ -96,8 +110,9 @@ CNNBENCH_HOST_DEVICE constexpr bool has_narrowing_tile(int products, bool is_int
 }
 
 // The packed weights have each chunk's widening weights and then its narrowing ones, as a vector for each
-// filter and vector of K. Then comes a table, with a vector for each two filters: their biases, and then in
-// int8 the factors that turn their integer sums into real numbers, or else the biases again.
+// filter and vector of K. A table in shared memory has a vector for each two filters: their biases, and then
+// in int8 the factors that turn their integer sums into real numbers, in training their shifts, or else the
+// biases again.
 //
 // A piece is what one round of products needs: a chunk's narrowing weights, and the next one's widening ones.
 struct BackToBackLayout {
@@ -111,15 +126,19 @@ struct BackToBackLayout {
   int narrowing_bytes;
   int piece_bytes;
   int table_filters;
-  int table_bytes;
   int tiles;
   bool keeps_weights;
   // Places in shared memory, after the table.
   int norm;
+  int sums;
   int barriers;
   int pixels;
   int ring;
   int shared_bytes;
+  // Among a warp's sums, after those of the wide tensor.
+  int norm_sums;
+  int input_bias_sums;
+  int warp_sum_bytes;
 
   explicit BackToBackLayout(const BackToBack& task) {
     constexpr int chunk = BackToBack::chunk_filters;
@@ -133,13 +152,16 @@ struct BackToBackLayout {
     narrowing_bytes = 8 * tiling.warp.products * chunk * layers::element_bytes(task.element);
     piece_bytes = widening_bytes + narrowing_bytes;
     table_filters = chunks * chunk + 8 * tiling.warp.products;
-    table_bytes = table_filters * 8;
     tiles = parts_of(task.images * task.height * task.width, BackToBack::team_pixels);
     keeps_weights = tiling.pipeline > chunks;
-    norm = table_bytes;
-    barriers =
-        norm +
-        (task.norm.weight != nullptr ? layers::RowNorm::arrays * 4 * task.sources[0].weights.channels : 0);
+    norm = table_filters * 8;
+    const int summed_rows = task.training.norm_gradient.scratch != nullptr ? 8 * tiling.warp.products : 0;
+    norm_sums = task.training.wide_sums != nullptr ? 4 * chunks * chunk : 0;
+    input_bias_sums = norm_sums + 8 * summed_rows;
+    warp_sum_bytes = input_bias_sums + 4 * summed_rows;
+    sums = norm +
+           (task.norm.weight != nullptr ? layers::RowNorm::arrays * 4 * task.sources[0].weights.channels : 0);
+    barriers = sums + 4 * tiling.teams * warp_sum_bytes;
     pixels = aligned(barriers + 24 * tiling.pipeline);
     const int end = aligned(pixels + tiling.teams * k_vectors * pixel_slice_bytes);
     // The first piece has no narrowing weights, and the last no widening ones.
@@ -151,6 +173,7 @@ struct BackToBackLayout {
 };
 
 void pack_back_to_back(const BackToBack& task, cudaStream_t stream);
-void back_to_back(const BackToBack& task, cudaStream_t stream);
+// Returns how many blocks have left sums.
+int back_to_back(const BackToBack& task, cudaStream_t stream);
 
 }  // namespace cnnbench::kernels::implicit_gemm

@@ -49,29 +49,6 @@ __global__ void __launch_bounds__(block_threads, 4) layer_norm_kernel(LayerNorm 
   });
 }
 
-// (input + bias - moments.x) * moments.y
-template <class T>
-__device__ __forceinline__ Floats<T> normalized(const uint4& input, const Floats<T>& bias,
-                                                const float2& moments) {
-  Floats<T> values = unpack<T>(input);
-#pragma unroll
-  for (int i = 0; i < lanes<T>; ++i) values.at[i] = (values.at[i] + bias.at[i] - moments.x) * moments.y;
-  return values;
-}
-
-// Adds to the sums of g and of g * x, where g is doutput * weight and x is the normalised input.
-template <class T>
-__device__ __forceinline__ void add_row_terms(float2& sums, const Floats<T>& x, const uint4& doutput,
-                                              const Floats<T>& weight) {
-  Floats<T> g = unpack<T>(doutput);
-  multiply_by(g, weight);
-#pragma unroll
-  for (int i = 0; i < lanes<T>; ++i) {
-    sums.x += g.at[i];
-    sums.y = fmaf(g.at[i], x.at[i], sums.y);
-  }
-}
-
 // For rows that are too long for one block of the gradient's kernel.
 template <class T>
 __global__ void __launch_bounds__(block_threads, 3)
@@ -165,7 +142,6 @@ __global__ void __launch_bounds__(block_threads, 2)
   const int column = min(place, columns - 1);
   const Floats<T> input_bias = load_floats<T>(task.norm.input_bias, column);
   const Floats<T> weight = load_floats<T>(task.norm.weight, column);
-  const float share = 1.0F / static_cast<float>(task.norm.used_channels);
   Floats<T> dweight{};
   Floats<T> dbias{};
   Floats<T> dinput_bias{};
@@ -198,16 +174,9 @@ __global__ void __launch_bounds__(block_threads, 2)
     for (int i = 0; i < at_once; ++i) {
       if (row_of(i) < 0) continue;
       const Floats<T> x = normalized(not_hoisted(fetched[i].values), input_bias, moments[i]);
-      const Floats<T> doutput = unpack<T>(not_hoisted(fetched[i].doutput));
-      const float2 means = make_float2(sums[i].x * share, sums[i].y * share);
-      Floats<T> dinput;
-#pragma unroll
-      for (int j = 0; j < lanes<T>; ++j) {
-        dweight.at[j] = fmaf(doutput.at[j], x.at[j], dweight.at[j]);
-        dinput.at[j] = moments[i].y * fmaf(-x.at[j], means.y, fmaf(doutput.at[j], weight.at[j], -means.x));
-      }
-      keep_lanes(dinput, task.norm.used_channels - column * lanes<T>);
-      add_to(dbias, doutput);
+      const uint4 doutput = not_hoisted(fetched[i].doutput);
+      const Floats<T> dinput = norm_dinput(task.norm, column, x, doutput, weight, moments[i].y, sums[i]);
+      add_parameter_terms(dweight, dbias, x, doutput);
       add_to(dinput_bias, dinput);
       store<T>(task.dinput, index_of(i), dinput);
     }
@@ -261,9 +230,13 @@ void layer_norm_gradient(const LayerNormGradient& task, cudaStream_t stream) {
     launch_early(layer_norm_gradient_kernel<T>, grid, block_threads, GradientBlock::shared_bytes, stream,
                  task, block);
   });
+  finish_layer_norm_gradient(task, static_cast<int>(grid.y), stream);
+}
+
+void finish_layer_norm_gradient(const LayerNormGradient& task, int chunks, cudaStream_t stream) {
   launch_early(finish_layer_norm_kernel,
-               dim3(matrix.channels / finished_channels, task.dinput_bias != nullptr ? 2 : 1), block_threads,
-               finishing_bytes, stream, task, static_cast<int>(grid.y));
+               dim3(task.matrix.channels / finished_channels, task.dinput_bias != nullptr ? 2 : 1),
+               block_threads, finishing_bytes, stream, task, chunks);
 }
 
 }  // namespace cnnbench::kernels::layers

@@ -47,5 +47,8 @@ inline std::int64_t layer_norm_scratch_bytes(const Matrix& matrix) {
 }
 
 void layer_norm_gradient(const LayerNormGradient& task, cudaStream_t stream);
+// For another kernel that has left its sums in the scratch: each chunk's pairs of dweight and dbias, and then
+// each chunk's of dinput_bias and zero.
+void finish_layer_norm_gradient(const LayerNormGradient& task, int chunks, cudaStream_t stream);
 
 }  // namespace cnnbench::kernels::layers

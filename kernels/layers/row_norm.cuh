@@ -83,4 +83,50 @@ __device__ __forceinline__ Floats<T> norm_output(const RowNorm& norm, int column
   return distances;
 }
 
+// (input + bias - moments.x) * moments.y
+template <class T>
+__device__ __forceinline__ Floats<T> normalized(const uint4& input, const Floats<T>& bias,
+                                                const float2& moments) {
+  Floats<T> values = unpack<T>(input);
+#pragma unroll
+  for (int i = 0; i < lanes<T>; ++i) values.at[i] = (values.at[i] + bias.at[i] - moments.x) * moments.y;
+  return values;
+}
+
+// Adds to the sums of g and of g * x, where g is doutput * weight and x is the normalised input.
+template <class T>
+__device__ __forceinline__ void add_row_terms(float2& sums, const Floats<T>& x, const uint4& doutput,
+                                              const Floats<T>& weight) {
+  Floats<T> g = unpack<T>(doutput);
+  multiply_by(g, weight);
+#pragma unroll
+  for (int i = 0; i < lanes<T>; ++i) {
+    sums.x += g.at[i];
+    sums.y = fmaf(g.at[i], x.at[i], sums.y);
+  }
+}
+
+template <class T>
+__device__ __forceinline__ void add_parameter_terms(Floats<T>& dweight, Floats<T>& dbias, const Floats<T>& x,
+                                                    const uint4& doutput) {
+  const Floats<T> terms = unpack<T>(doutput);
+  add_to(dbias, terms);
+#pragma unroll
+  for (int i = 0; i < lanes<T>; ++i) dweight.at[i] = fmaf(terms.at[i], x.at[i], dweight.at[i]);
+}
+
+// `sums` are the whole row's, from `add_row_terms`.
+template <class T>
+__device__ __forceinline__ Floats<T> norm_dinput(const RowNorm& norm, int column, const Floats<T>& x,
+                                                 const uint4& doutput, const Floats<T>& weight, float rstd,
+                                                 const float2& sums) {
+  const float share = 1.0F / static_cast<float>(norm.used_channels);
+  Floats<T> dinput = unpack<T>(doutput);
+#pragma unroll
+  for (int i = 0; i < lanes<T>; ++i)
+    dinput.at[i] = rstd * fmaf(-x.at[i], sums.y * share, fmaf(dinput.at[i], weight.at[i], -sums.x * share));
+  keep_lanes(dinput, norm.used_channels - column * lanes<T>);
+  return dinput;
+}
+
 }  // namespace cnnbench::kernels::layers

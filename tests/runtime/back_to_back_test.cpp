@@ -12,7 +12,7 @@ using models::convolution_norm;
 using models::padded;
 
 // The widths end inside a vector, a chunk and a tile. Without a norm, a block's residual is its own input.
-Workload perceptrons(int narrow, int wide) {
+Workload perceptrons(int narrow, int wide, Task task = Task::infer) {
   NetworkBuilder net({3, 9, 11});
   ValueId x = net.convolution("stem", network_input, {narrow, padded(3)});
   for (const std::string name : {"centred", "rms", "plain"}) {
@@ -20,10 +20,12 @@ Workload perceptrons(int narrow, int wide) {
     if (name != "plain") y = net.node(name, ops::LayerNorm{.centres = name == "centred"}, {y});
     y = net.activation(net.bias(net.convolution(name + ".widen", y, {wide})),
                        name == "rms" ? ops::Function::sigmoid : ops::Function::gelu);
-    x = net.add(net.bias(net.convolution(name + ".narrow", y, {narrow})), x);
+    y = net.bias(net.convolution(name + ".narrow", y, {narrow}));
+    x = net.add(name == "centred" ? net.scale("scale", y, 0.5) : y, x);
   }
-  return for_inference(
-      {.name = "perceptrons", .network = net.finish({net.convolution("head", x, {4, padded(3)})})});
+  const Workload workload{.name = "perceptrons",
+                          .network = net.finish({net.convolution("head", x, {4, padded(3)})})};
+  return task == Task::infer ? for_inference(workload) : workload;
 }
 
 // With a projected shortcut, a plain one and a strided one.
@@ -100,6 +102,20 @@ TEST_P(BackToBack, TheWidestTilesPassTheCheck) {
     const NativeRun run = run_in<228>(workload, 0);
     if (!has_room(run)) GTEST_SKIP() << "too little shared memory";
     EXPECT_EQ(run.launches("back_to_back"), 3) << narrow;
+    EXPECT_THAT(run.check(), Passes()) << narrow;
+  }
+}
+
+TEST_P(BackToBack, APerceptronAndItsNormTrainInOneLaunchEachWay) {
+  if (precision() == Precision::int8) GTEST_SKIP() << "only for inference";
+  unsigned seed = 0;
+  for (const auto& [narrow, wide] :
+       {std::pair(20, 70), {90, 330}, {std::get<bool>(GetParam()) ? 184 : 128, 72}}) {
+    const Workload workload = perceptrons(narrow, wide, Task::train);
+    const NativeRun run = narrow < 100 ? run_in<99>(workload, seed++) : run_in<228>(workload, seed++);
+    if (narrow > 100 && !has_room(run)) continue;
+    EXPECT_EQ(run.launches("back_to_back"), 6) << narrow << run.plan();
+    EXPECT_EQ(run.launches("layer_norm") + run.launches("layer_norm_gradient"), 0) << narrow;
     EXPECT_THAT(run.check(), Passes()) << narrow;
   }
 }

@@ -181,6 +181,8 @@ Backward lower(GraphBuilder& builder, ValueId node, const ops::LayerNorm& op) {
                                      builder.parameter_gradient(node, 0),
                                      builder.parameter_gradient(node, 1),
                                      builder.parameter_gradient(bias)};
+    // The check sums it over the whole batch, which would take too long if it had to be worked out again.
+    builder.keep(back.doutput);
     builder.emit(back);
     gradients.add(input, {back.dinput});
   };

@@ -79,17 +79,17 @@ class Planner {
 
   // The weight gradients are planned first, since a kernel for both gradients must beat the best of them. The
   // data gradients come next, since their kernels decide what the forward pass has to store. That may change
-  // what the weight gradients read, so they are planned again at the end. Blocks come after all single
-  // layers, whose best times they must beat.
+  // what the weight gradients read, so they are planned again at the end. Blocks come after their pass's
+  // single layers, whose best times they must beat.
   void fuse_convolutions(Chooser& chooser) {
     for (const Pass pass :
          {Pass::weight_gradient, Pass::data_gradient, Pass::forward, Pass::weight_gradient}) {
-      for (const int index : convolutions()) {
-        if (graph_.as<op::Convolve>(index)->shape.pass == pass && cover_.owner(index) >= 0)
+      for (const int index : convolutions(pass)) {
+        if (cover_.owner(index) >= 0)
           try_proposals(index, proposals_for(cover_, index), chooser, Trial::for_real);
       }
+      if (pass != Pass::weight_gradient) fuse_blocks(pass, chooser);
     }
-    if (graph_.layout.infers()) fuse_blocks(chooser);
   }
 
   // Attention fuses with nothing, but more than one type of kernel may take it.
@@ -115,23 +115,24 @@ class Planner {
  private:
   enum class Trial { to_compare, for_real };
 
-  [[nodiscard]] std::vector<int> convolutions() const {
+  [[nodiscard]] std::vector<int> convolutions(Pass pass) const {
     std::vector<int> found;
     for (int index = 0; index < std::ssize(graph_.operations); ++index) {
-      if (graph_.as<op::Convolve>(index) != nullptr) found.push_back(index);
+      const auto* convolution = graph_.as<op::Convolve>(index);
+      if (convolution != nullptr && convolution->shape.pass == pass) found.push_back(index);
     }
     return found;
   }
 
   // Neighbouring blocks may want the same layer, so those that save most go first.
-  void fuse_blocks(Chooser& chooser) {
+  void fuse_blocks(Pass pass, Chooser& chooser) {
     const auto try_blocks = [&](int index, Trial trial) {
       return cover_.owner(index) < 0
                  ? 0
                  : try_proposals(index, block_proposals_for(cover_, index), chooser, trial);
     };
     std::multimap<double, int, std::greater<>> by_saving;
-    for (const int index : convolutions()) by_saving.emplace(try_blocks(index, Trial::to_compare), index);
+    for (const int index : convolutions(pass)) by_saving.emplace(try_blocks(index, Trial::to_compare), index);
     for (const auto& [saving, index] : by_saving) {
       if (saving > 0) try_blocks(index, Trial::for_real);
     }

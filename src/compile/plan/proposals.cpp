@@ -159,6 +159,32 @@ bool is_left_to_sums(const Cover& cover, int region) {
          });
 }
 
+// In training a block is an MLP: two layers, or their data gradients, with or without the layer norm's pass.
+Proposals perceptron_proposals(const Cover& cover, int convolution) {
+  const StepGraph& graph = cover.graph();
+  const op::Convolve& first = *graph.as<op::Convolve>(convolution);
+  const Run between = longest_epilogue(graph, convolution, true);
+  if (!first.shape.is_gemm() || between.links.empty()) return {};
+  const std::vector<int>& readers = graph[between.result()].readers;
+  Operations start = operations_of(between.links);
+  std::ranges::copy_if(readers, std::back_inserter(start),
+                       [&](int reader) { return graph.as<op::ChannelSums>(reader) != nullptr; });
+  Proposals proposals;
+  for (const int reader : readers) {
+    const auto* second = graph.as<op::Convolve>(reader);
+    if (second == nullptr || second->shape.pass != first.shape.pass || !second->shape.is_gemm()) continue;
+    const Run after = longest_epilogue(graph, reader, true);
+    const Operations block = joined(joined(start, {reader}), operations_of(after.links));
+    proposals.push_back({{block}});
+    if (graph.producer<op::LayerNorm>(first.source()) != nullptr)
+      proposals.push_back({{joined(block, {graph[first.source()].producer})}});
+    for (const int last : graph[after.result()].readers) {
+      if (graph.as<op::LayerNormGradient>(last) != nullptr) proposals.push_back({{joined(block, {last})}});
+    }
+  }
+  return proposals;
+}
+
 }  // namespace
 
 Proposals proposals_for(const Cover& cover, int convolution) {
@@ -170,7 +196,8 @@ Proposals proposals_for(const Cover& cover, int convolution) {
   Proposals proposals{combinations({}, none, none, after), combinations({}, before, none, after)};
   // The copy of a slice is saved only if all of its readers take the slice where it lies.
   if (const auto* step = graph.producer<op::Step>(pass.source());
-      step != nullptr && step->does == op::Step::Kind::copy && graph[pass.source()].readers.size() > 1)
+      step != nullptr && step->does == op::Step::Kind::copy && graph[pass.source()].readers.size() > 1 &&
+      graph.type(step->input).element == graph.type(step->output).element)
     proposals.push_back(combinations({}, none, {{graph[pass.source()].producer}}, after));
   const std::optional<int> partner = pass.shape.pass == Pass::data_gradient
                                          ? weight_gradient_of(graph, pass, graph.operations[convolution].node)
@@ -187,6 +214,7 @@ Proposals proposals_for(const Cover& cover, int convolution) {
 
 Proposals block_proposals_for(const Cover& cover, int convolution) {
   const StepGraph& graph = cover.graph();
+  if (!graph.layout.infers()) return perceptron_proposals(cover, convolution);
   const Run epilogue = longest_epilogue(graph, convolution, false);
   const Operations first = operations_of(epilogue.links);
   Options starts{first};

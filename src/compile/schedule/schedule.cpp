@@ -100,9 +100,11 @@ class Scheduler {
   // weights alone.
   void emit_preparation(const PlannedKernel& planned, Instruction& run) {
     Instruction prepare{Part::prepare, run.kernel};
-    const TensorId weights = planned.kernel.anchor().as<op::Convolve>()->weights;
+    std::vector<TensorId> weights = planned.kernel.needs().packed;
+    weights.push_back(planned.kernel.anchor().as<op::Convolve>()->weights);
     for (const TensorId tensor : planned.kernel.needs().reads) {
-      if (tensor == weights || (graph_[tensor].constant && graph_.type(tensor).image_stride == 0))
+      if (std::ranges::count(weights, tensor) > 0 ||
+          (graph_[tensor].constant && graph_.type(tensor).image_stride == 0))
         use(prepare, {tensor}, Access::read);
     }
     for (const auto& [images, buffer] : planned.constants) {
@@ -117,7 +119,8 @@ class Scheduler {
     };
     // A stream joins a captured graph by waiting for an earlier launch.
     const auto before = std::find_if(all.rbegin(), all.rend(), is_a_launch);
-    if (graph_[weights].producer >= 0 || before == all.rend() ||
+    const auto is_made_in_the_step = [&](TensorId tensor) { return graph_[tensor].producer >= 0; };
+    if (std::ranges::any_of(weights, is_made_in_the_step) || before == all.rend() ||
         std::none_of(before + 1, all.rend(), is_a_launch))
       return all.push_back(prepare);
     prepare.stream = Stream::packing;

@@ -48,7 +48,7 @@ void overwrite_residual(Match& match, TensorId convolved, TensorId result) {
   };
   for (const Link& link :
        run_after(graph, convolved, [&](const Link& any) { return is_here(any.operation); }).links) {
-    if (link.other != no_tensor && link.step->does == op::Step::Kind::binary && match.stores(result) &&
+    if (link.other != no_tensor && match.stores(result) &&
         std::ranges::count_if(graph[link.other].readers, is_here) == 1)
       return match.may_overwrite(result, link.other);
   }

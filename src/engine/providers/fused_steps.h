@@ -13,7 +13,7 @@ void fill_epilogue(Match& match, const Run& after, int filters, kernels::FusedSt
 // The same for all of the region's. Returns their result.
 TensorId take_fused_epilogue(Match& match, TensorId result, int filters, kernels::FusedSteps& list,
                              kernels::Repertoire kinds = kernels::Repertoire::common);
-// A residual that nothing else in the region reads is loaded by the thread that then stores over it.
+// An operand that nothing else in the region reads is loaded by the thread that then stores over it.
 void overwrite_residual(Match& match, TensorId convolved, TensorId result);
 // Removes a first step that only adds a value to each channel, and returns those values. Null if there is
 // none.

@@ -274,6 +274,19 @@ layers::RowNorm row_norm_of(Match& match, const op::LayerNorm& norm) {
           norm.centres};
 }
 
+layers::LayerNormGradient layer_norm_gradient_of(Match& match, const op::LayerNormGradient& back) {
+  const op::LayerNorm& norm = back.forward;
+  return {.matrix = batch_matrix(match, norm.input),
+          .norm = row_norm_of(match, norm),
+          .input = match.read(norm.input),
+          .moments = match.read<float>(norm.moments),
+          .dinput = match.write(back.dinput),
+          .dweight = match.write<float>(back.dweight),
+          .dbias = match.write<float>(back.dbias),
+          .dinput_bias = match.write<float>(back.dinput_bias),
+          .scratch = match.scratch(layers::layer_norm_scratch_bytes(largest_matrix(match, norm.input)))};
+}
+
 layers::BatchStatistics statistics_of(Match& match, const op::Statistics& statistics) {
   return {.matrix = batch_matrix(match, statistics.input),
           .input_bias = match.read<float>(statistics.input_bias),

@@ -89,6 +89,8 @@ layers::Pointwise read_pointwise(Match& match, const Run& run);
 // All but its input. It stores what the region has to.
 layers::Activation activation_of(Match& match, const Run& run);
 layers::RowNorm row_norm_of(Match& match, const op::LayerNorm& norm);
+// All but its `doutput` and its `row_sums`.
+layers::LayerNormGradient layer_norm_gradient_of(Match& match, const op::LayerNormGradient& back);
 // All but its input and its scratch.
 layers::BatchStatistics statistics_of(Match& match, const op::Statistics& statistics);
 

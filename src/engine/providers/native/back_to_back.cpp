@@ -1,4 +1,5 @@
 // Two 1x1 convolutions as one kernel, with a layer norm before them, a shortcut, and any steps after them.
+// In training, also their two data gradients, with the norm's after them.
 #include "kernels/implicit_gemm/back_to_back.h"
 
 #include <fmt/core.h>
@@ -7,16 +8,27 @@
 
 #include "engine/providers/native/implicit_gemm_tilings.h"
 #include "engine/providers/native/native.h"
+#include "kernels/layers/sweep_shape.h"
 
 namespace cnnbench::providers::native {
 namespace {
 
 using gemm::BackToBack;
 
-// A 1x1 convolution, with or without a stride.
+// A 1x1 convolution, with or without a stride, or the data gradient of one without.
 bool has_one_tap(const Convolution& shape) {
-  return shape.pass == Pass::forward && has_16_bits(shape) && shape.groups == 1 &&
-         shape.window == Window::square(1, shape.window.rows.stride) && has_few_enough_pixels(shape);
+  const int stride = shape.pass == Pass::forward ? shape.window.rows.stride : 1;
+  return shape.pass != Pass::weight_gradient && has_16_bits(shape) && shape.groups == 1 &&
+         shape.window == Window::square(1, stride) && has_few_enough_pixels(shape);
+}
+
+// Such a data gradient is a convolution from the filters to the channels.
+op::Convolve with_roles_of_forward(op::Convolve layer) {
+  if (layer.shape.pass == Pass::data_gradient) {
+    std::swap(layer.input, layer.output);
+    std::swap(layer.shape.channels, layer.shape.filters);
+  }
+  return layer;
 }
 
 // The kernel and the steps must see the same pixels.
@@ -63,55 +75,113 @@ std::optional<Run> take_shortcut(Match& match, Run& run) {
 
 // Fills in the layer and the steps after it, and returns the layer's bias, which is left out of those steps.
 const float* fill_layer(Match& match, const op::Convolve& layer, const Run& after, BackToBack::Layer& made,
-                        kernels::FusedSteps& steps) {
+                        kernels::FusedSteps& steps, kernels::Repertoire kinds) {
   made = {layer.shape.filters, match.type(layer.output).shape.channels, match.type(layer.input).levels(),
           match.read<float>(layer.filter_scales)};
   fill_epilogue(match, after, layer.shape.filters, steps,
-                made.input.exist() ? kernels::Repertoire::int8 : kernels::Repertoire::common);
+                made.input.exist() ? kernels::Repertoire::int8 : kinds);
   return take_bias(steps);
 }
 
-BackToBack::Between between_of(Match& match, const kernels::FusedSteps& steps, const BackToBack& task) {
+void fill_between(Match& match, const kernels::FusedSteps& steps, BackToBack& task) {
   using kernels::StepKind;
-  const auto* step = steps.begin();
-  const auto tensor_if = [&](StepKind kind) {
-    if (step == steps.end() || step->kind != kind) return kernels::StridedTensor{};
+  const auto* next = steps.begin();
+  const auto step_if = [&](StepKind kind) {
+    return next != steps.end() && next->kind == kind ? next++ : nullptr;
+  };
+  const auto tensor_of = [&](const kernels::ElementwiseStep* step) {
+    if (step == nullptr) return kernels::StridedTensor{};
     const kernels::StridedTensor& tensor = step->operand;
     match.require(tensor.levels.exist() == task.is_int8() && tensor.pixel_stride > 0 &&
-                  tensor.image_stride == std::int64_t{task.height} * task.width * tensor.pixel_stride &&
-                  (kind == StepKind::store ? tensor.levels == task.layers[1].input
-                                           : step->op == op::BinaryOperator::add));
-    return (step++)->operand;
+                  tensor.image_stride == std::int64_t{task.height} * task.width * tensor.pixel_stride);
+    return tensor;
   };
-  BackToBack::Between between{.residual = tensor_if(StepKind::binary)};
-  if (step != steps.end() && step->kind == StepKind::activation && kernels::is_common(step->function)) {
-    between = {between.residual, {}, step->function, step->alpha, step->beta};
-    ++step;
+  const auto take_shift = [&](const kernels::ElementwiseStep* step) {
+    if (step != nullptr && match.require(step->affine.scale == nullptr))
+      task.training.shift = step->affine.shift;
+  };
+  BackToBack::Between& between = task.between;
+  if (!task.trains) {
+    const auto* sum = step_if(StepKind::binary);
+    between.operand = tensor_of(sum);
+    match.require(sum == nullptr || sum->op == op::BinaryOperator::add);
+  } else if (!task.is_data_gradient) {
+    task.training.before_function = tensor_of(step_if(StepKind::store));
+    take_shift(step_if(StepKind::affine));
   }
-  between.stored = tensor_if(StepKind::store);
-  match.require(step == steps.end());
-  return between;
+  const auto* function = step_if(task.is_data_gradient ? StepKind::slope : StepKind::activation);
+  if (function != nullptr &&
+      match.require(kernels::is_common(function->function) && function->mask == nullptr))
+    between = {between.operand, {}, function->function, function->alpha, function->beta};
+  if (task.is_data_gradient) {
+    between.operand = tensor_of(function);
+    take_shift(function);
+  }
+  between.stored = tensor_of(step_if(StepKind::store));
+  match.require(next == steps.end() && (function != nullptr || !task.trains) &&
+                (between.stored.data == nullptr || between.stored.levels == task.layers[1].input));
 }
 
-std::optional<BackToBack> take_both(Match& match) {
-  const op::Convolve& widen = *match.take<op::Convolve>();
-  BackToBack task{.element = match.type(widen.input).element,
-                  .images = match.images(),
-                  .height = widen.shape.output_height(),
-                  .width = widen.shape.output_width()};
+// The region's layer norm, if it makes this tensor. Returns what the kernel loads.
+TensorId take_norm(Match& match, TensorId input, BackToBack& task) {
+  const auto* norm = match.take_producer<op::LayerNorm>(input);
+  if (norm == nullptr) return input;
+  task.norm = row_norm_of(match, *norm);
+  if (task.trains) {
+    task.training.normalized = match.write(norm->output);
+    task.training.moments = match.write<float>(norm->moments);
+  }
+  return norm->input;
+}
+
+struct Block {
+  BackToBack task;
+  layers::GradientSum wide_sums;  // if it has a scratch
+
+  void run(cudaStream_t stream) const {
+    const int chunks = gemm::back_to_back(task, stream);
+    layers::finish_gradient_sum(wide_sums, chunks, stream);
+    if (task.training.norm_gradient.scratch != nullptr)
+      layers::finish_layer_norm_gradient(task.training.norm_gradient, chunks, stream);
+  }
+};
+
+// The gradients of the first layer's bias and of the layer norm, if the region has them.
+void take_gradients(Match& match, TensorId wide, TensorId result, Block& block) {
+  BackToBack::Training& training = block.task.training;
+  if (const auto* sums = match.take<op::ChannelSums>([&](const auto& any) { return any.gradient == wide; })) {
+    match.require(!sums->input.exists() && !sums->dinput.exists());
+    block.wide_sums = gradient_sum(match, {.source = wide}, sums);
+    training.wide_sums = block.wide_sums.scratch = partial_sums(match, block.task.layers[0].filters);
+  }
+  if (const auto* back =
+          match.take<op::LayerNormGradient>([&](const auto& any) { return any.doutput == result; })) {
+    training.norm_gradient = layer_norm_gradient_of(match, *back);
+    match.may_overwrite(back->dinput, back->forward.input);
+  }
+}
+
+std::optional<Block> take_both(Match& match) {
+  const op::Convolve widen = with_roles_of_forward(*match.take<op::Convolve>());
+  Block block{{.element = match.type(widen.input).element,
+               .trains = !match.graph().layout.infers(),
+               .is_data_gradient = widen.shape.pass == Pass::data_gradient,
+               .images = match.images(),
+               .height = widen.shape.output_height(),
+               .width = widen.shape.output_width()}};
+  BackToBack& task = block.task;
   if (task.is_int8()) match.takes_quantized_tensors();
   Run between = match.take_run_after(widen.output);
   const TensorId wide = between.result();
-  const auto* narrow = match.take<op::Convolve>([&](const op::Convolve& any) { return any.input == wide; });
-  if (narrow == nullptr) return std::nullopt;
-  const std::optional<Run> shortcut = take_shortcut(match, between);
-  TensorId input = widen.input;
-  if (const auto* norm = match.take_producer<op::LayerNorm>(input)) {
-    task.norm = row_norm_of(match, *norm);
-    input = norm->input;
-  }
+  const auto* second = match.take<op::Convolve>(
+      [&](const op::Convolve& any) { return any.shape.pass == widen.shape.pass && any.source() == wide; });
+  if (second == nullptr) return std::nullopt;
+  const op::Convolve narrow = with_roles_of_forward(*second);
+  const std::optional<Run> shortcut = task.trains ? std::nullopt : take_shortcut(match, between);
   kernels::FusedSteps steps{};
-  add_source(match, widen, input, fill_layer(match, widen, between, task.layers[0], steps), task);
+  const float* bias = fill_layer(match, widen, between, task.layers[0], steps,
+                                 task.trains ? kernels::Repertoire::epilogue : kernels::Repertoire::common);
+  add_source(match, widen, take_norm(match, widen.input, task), bias, task);
   if (shortcut) {
     // Integer sums of two scales cannot be added as they are.
     const auto* other = match.take_producer<op::Convolve>(shortcut->source);
@@ -120,16 +190,18 @@ std::optional<BackToBack> take_both(Match& match) {
       return std::nullopt;
     add_source(match, *other, other->input, Pattern(match, *shortcut).bias(), task);
   }
-  const Run after = match.take_run_after(narrow->output);
-  task.narrowing =
-      weights_of(match, *narrow, fill_layer(match, *narrow, after, task.layers[1], task.epilogue));
-  task.between = between_of(match, steps, task);
-  match.require(is_plain(match, *narrow) && narrow->shape.is_gemm() &&
-                narrow->shape.precision == widen.shape.precision && match.graph().layout.infers() &&
+  const Run after = match.take_run_after(narrow.output);
+  task.narrowing = weights_of(
+      match, narrow,
+      fill_layer(match, narrow, after, task.layers[1], task.epilogue, kernels::Repertoire::common));
+  fill_between(match, steps, task);
+  if (task.is_data_gradient) take_gradients(match, wide, after.result(), block);
+  match.require(is_plain(match, narrow) && narrow.shape.is_gemm() &&
+                (widen.shape.is_gemm() || !task.trains) && narrow.shape.precision == widen.shape.precision &&
                 !match.graph()[widen.output].constant && fits_32_bits(match));
   overwrite_residual(match, widen.output, wide);
-  overwrite_residual(match, narrow->output, after.result());
-  return task;
+  overwrite_residual(match, narrow.output, after.result());
+  return block;
 }
 
 // For each size of block, the deepest ring that there is room for.
@@ -154,41 +226,40 @@ std::vector<BackToBack::Tiling> tilings_of(BackToBack task, const NativeTarget& 
          tiling.pipeline = std::min(tiling.pipeline - 1, deepest_ring)) {
       tiling.shared_bytes = gemm::BackToBackLayout(task).shared_bytes;
       tiling.blocks = wave({tiling.teams * BackToBack::team_threads, tiling.shared_bytes, budget}, target);
+      if (task.is_data_gradient) tiling.blocks = std::min(tiling.blocks, layers::summing_blocks);
       if (tiling.blocks > std::exchange(most_blocks, tiling.blocks)) tilings.push_back(tiling);
     }
   }
   return tilings;
 }
 
-compile::Candidate candidate_of(BackToBack task, const BackToBack::Tiling& tiling,
-                                const NativeTarget& target) {
+compile::Candidate candidate_of(Block block, const BackToBack::Tiling& tiling, const NativeTarget& target) {
+  BackToBack& task = block.task;
   task.tiling = tiling;
   task.tiling.shared_bytes = padded_shared_bytes(tiling.shared_bytes, target.card, target.shared_limit);
-  const gemm::BackToBackLayout layout(task);
-  const auto calling = [task](void (*function)(const BackToBack&, cudaStream_t)) {
-    return [task = task, function](const Call& call) mutable {
-      task.packed_weights = call.constants;
-      task.backwards = call.backwards;
-      function(task, call.stream);
-    };
+  const auto bound = [block](const Call& call) {
+    Block own = block;
+    own.task.packed_weights = call.constants;
+    own.task.backwards = call.backwards;
+    return own;
   };
-  return {.run = calling(gemm::back_to_back),
+  return {.run = [bound](const Call& call) { bound(call).run(call.stream); },
           .variant = fmt::format("{} {} pixels{}", name_of(tiling.warp.loop),
                                  tiling.teams * BackToBack::team_pixels, task.is_int8() ? ", int8" : ""),
-          .constant_bytes = layout.weight_bytes() + layout.table_bytes,
-          .prepare = calling(gemm::pack_back_to_back),
+          .constant_bytes = gemm::BackToBackLayout(task).weight_bytes(),
+          .prepare = [bound](const Call& call) { gemm::pack_back_to_back(bound(call).task, call.stream); },
           .block = kernels::BlockShape{tiling.teams * BackToBack::team_threads, task.tiling.shared_bytes,
                                        BackToBack::budgeted_threads(tiling.warp.products)}};
 }
 
 void back_to_back(Match& match, const NativeTarget& target) {
-  const std::optional<BackToBack> task = take_both(match);
-  if (!task) return;
+  const std::optional<Block> block = take_both(match);
+  if (!block) return;
   match.goes(compile::Direction::either);
-  match.offer_each([task = *task, &target] {
+  match.offer_each([block = *block, &target] {
     std::vector<compile::Candidate> candidates;
-    for (const BackToBack::Tiling& tiling : tilings_of(task, target))
-      candidates.push_back(candidate_of(task, tiling, target));
+    for (const BackToBack::Tiling& tiling : tilings_of(block.task, target))
+      candidates.push_back(candidate_of(block, tiling, target));
     return candidates;
   });
 }

@@ -52,20 +52,10 @@ void layer_norm(Match& match) {
 void layer_norm_gradient(Match& match) {
   const auto* back = match.take<op::LayerNormGradient>();
   if (back == nullptr) return;
-  const op::LayerNorm& norm = back->forward;
-  const layers::LayerNormGradient task{
-      batch_matrix(match, norm.input),
-      row_norm_of(match, norm),
-      match.read(norm.input),
-      match.read<float>(norm.moments),
-      match.read(back->doutput),
-      match.write(back->dinput),
-      match.write<float>(back->dweight),
-      match.write<float>(back->dbias),
-      match.write<float>(back->dinput_bias),
-      match.scratch(match.type(norm.moments).bytes(match.graph().images)),
-      match.scratch(layers::layer_norm_scratch_bytes(largest_matrix(match, norm.input)))};
-  match.may_overwrite(back->dinput, norm.input);
+  layers::LayerNormGradient task = layer_norm_gradient_of(match, *back);
+  task.doutput = match.read(back->doutput);
+  task.row_sums = match.scratch(match.type(back->forward.moments).bytes(match.graph().images));
+  match.may_overwrite(back->dinput, back->forward.input);
   match.offer([task](const Call& call) { layers::layer_norm_gradient(task, call.stream); });
 }
 
