@@ -30,6 +30,8 @@ struct Common {
   Divisor row_warps;
   Divisor tiles_across;
   Task task;
+  SimplePrologue prologue;  // the task's, if it is simple
+  bool has_light_prologue;
   // What the last layer's epilogue will read, and is brought to the L2 cache as a tile starts.
   int operand_count = 0;
   StridedTensor operands[2] = {};
@@ -72,11 +74,9 @@ struct Arguments : Common {
 
 struct TmaArguments : Common {
   TmaLayout layout;
-  SimplePrologue prologue;
-  bool has_light_prologue;  // on one long row, and with only an affine map, ReLU and a gate
-  bool awaits_operands;     // the epilogue reads some that are not staged
-  unsigned stage_bytes;     // that TMA brings to a slot
-  unsigned early_stages;    // whose kept weights are copied while the kernel before this one ends
+  bool awaits_operands;   // the epilogue reads some that are not staged
+  unsigned stage_bytes;   // that TMA brings to a slot
+  unsigned early_stages;  // whose kept weights are copied while the kernel before this one ends
   unsigned planes;
   unsigned box_pixels;
   unsigned pixels_at_once;  // that the prologue's warps take

@@ -47,7 +47,7 @@ struct Task {
   ImageSource images;
   const float* bias;           // may be null
   const float* filter_scales;  // these two are int8's
-  float input_scale;
+  float input_scale;           // of the bytes that are multiplied, which a prologue may make from fp16
   void* packed_weights;
   void* workspace;
   bool has_constant_weights;  // no kernel that may still be running writes them, or a vector of the steps'
@@ -62,7 +62,7 @@ struct Task {
 
 inline PixelGrid input_grid(const Task& task) {
   const Problem& problem = task.problem;
-  return {problem.rows.extent, problem.columns.extent, problem.channels / problem.lanes(),
+  return {problem.rows.extent, problem.columns.extent, problem.channels / problem.result_lanes(),
           task.used_channels};
 }
 inline PixelGrid result_grid(const Task& task) {
@@ -87,7 +87,7 @@ inline PixelGrid last_store_grid(const Task& task) {
   return {extent(problem.rows), extent(problem.columns), static_cast<int>(from.vectors), from.used_channels};
 }
 
-// The prologues that wgmma takes: some of these steps, in this order.
+// The prologues that wgmma takes. They have some of these steps, in this order.
 struct SimplePrologue {
   layers::Affine affine;
   layers::Affine of_second;  // which is added
@@ -100,6 +100,8 @@ struct SimplePrologue {
 };
 
 std::optional<SimplePrologue> as_simple(const Task& task);
+// Whether it has a prologue that suits light_prologue.cuh.
+bool has_light_prologue(const Task& task);
 
 // From KRSC weights to the order in which the tiling's blocks copy them. For int8 they come in fp32, as
 // multiples of their filters' scales.

@@ -144,12 +144,12 @@ class Block {
 
   // After the barrier every warp has this stage, and is done with the one before, whose slot is filled next.
   __device__ __forceinline__ void finish_copies(const Cursor& cursor) const {
-    cp_async_wait_for_stage(arguments_.task.tiling.pipeline);
-    if constexpr (sizeof(T) > 1) {
-      if (arguments_.task.prologue.count > 0)
-        PatchLoader<T>(arguments_, cursor.tile, stages_.first + cursor.stage, patch_of(cursor))
-            .template apply_prologue<(Trains ? Repertoire::prologue : Repertoire::common),
-                                     (sizeof(T) == 4 ? 4 : 2)>();
+    const auto arrival = [&] { cp_async_wait_for_stage(arguments_.task.tiling.pipeline); };
+    if (arguments_.task.problem.prologue_tensors == 0) {
+      arrival();
+    } else {
+      PatchLoader<T>(arguments_, cursor.tile, stages_.first + cursor.stage, patch_of(cursor))
+          .template apply_prologue<Trains>(arrival);
     }
     __syncthreads();
   }

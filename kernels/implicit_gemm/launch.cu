@@ -25,6 +25,8 @@ Common::Common(const Task& its_task, const WeightLayout& layout, int its_tiles_a
       row_warps(its_task.tiling.row_warps),
       tiles_across(its_tiles_across),
       task(its_task),
+      prologue(as_simple(task).value_or(SimplePrologue{})),
+      has_light_prologue(implicit_gemm::has_light_prologue(task)),
       staging(layout.epilogue_bytes),
       trains(!task.epilogue.are_in(Repertoire::common) || !task.prologue.are_in(Repertoire::common)) {
   const bool is_chained = task.problem.chained_filters > 0;
@@ -47,10 +49,6 @@ Common::Common(const Task& its_task, const WeightLayout& layout, int its_tiles_a
 TmaArguments::TmaArguments(const Task& its_task, const TmaLayout& its_layout)
     : Common(its_task, its_layout, its_layout.tiles_across),
       layout(its_layout),
-      prologue(as_simple(task).value()),
-      has_light_prologue(is_pointwise && task.second.data == nullptr && prologue.mask == nullptr &&
-                         prologue.stored.data == nullptr &&
-                         (prologue.function == Function::identity || prologue.function == Function::relu)),
       awaits_operands(operand_count > 0 && (staged_count < operand_count || mask != nullptr)),
       stage_bytes(task.problem.copied_tensors() * layout.planes() * layout.box_bytes +
                   (task.tiling.keeps_weights ? 0 : layout.weight_stage_bytes)),
@@ -67,7 +65,7 @@ TmaArguments::TmaArguments(const Task& its_task, const TmaLayout& its_layout)
       patch_height(layout.rows.extent),
       corners{},
       offsets{} {
-  trains |= task.prologue.count > 0 && !(has_light_prologue && task.problem.element != Element::f32);
+  trains |= task.prologue.count > 0 && !has_light_prologue;
   const Axis& rows = task.problem.rows;
   const Axis& columns = task.problem.columns;
   const int vectors = task.tiling.stage_vectors;
@@ -139,6 +137,14 @@ std::optional<SimplePrologue> as_simple(const Task& task) {
     simple.gate = step++->operand;
   if (is_next(StepKind::store)) simple.stored = step++->operand;
   return step == task.prologue.end() ? std::optional(simple) : std::nullopt;
+}
+
+bool has_light_prologue(const Task& task) {
+  const std::optional<SimplePrologue> simple = as_simple(task);
+  return simple && task.prologue.count > 0 && layers::element_bytes(task.problem.element) == 2 &&
+         task.problem.is_pointwise() && task.second.data == nullptr && simple->mask == nullptr &&
+         simple->stored.data == nullptr &&
+         (simple->function == Function::identity || simple->function == Function::relu);
 }
 
 int convolve(const Task& task, cudaStream_t stream) {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "kernels/implicit_gemm/block_part.cuh"
-#include "kernels/steps/pixel_places.cuh"
+#include "kernels/implicit_gemm/light_prologue.cuh"
 #include "kernels/tile/shared.cuh"
 
 namespace cnnbench::kernels::implicit_gemm {
@@ -65,82 +65,148 @@ class PatchLoader {
     if constexpr (sizeof(T) == 4) {
       if (task.images.pixels != nullptr) return convert_images<ImagePixels>();
     }
-    if constexpr (sizeof(T) > 1) {
+    if constexpr (is_int8) {
+      // Two vectors of fp16 will make one of bytes. They go to the same place in two patches.
+      const unsigned parts = max(task.problem.prologue_tensors, 1);
+#pragma unroll 1
+      for (unsigned part = 0; part < parts; ++part) {
+        const unsigned vector = parts * vector_ + part;
+        copy(task.input, parts * task.input_pitch, part * arguments_.layout.tensor_bytes, vector,
+             has_channels_ && vector < arguments_.input.vectors);
+      }
+    } else {
       if (task.second.data != nullptr)
-        copy(task.second.data, task.second.pixel_stride, arguments_.layout.tensor_bytes);
+        copy(task.second.data, task.second.pixel_stride, arguments_.layout.tensor_bytes, vector_,
+             has_channels_);
+      copy(task.input, task.input_pitch, 0, vector_, has_channels_);
     }
-    copy(task.input, task.input_pitch, 0);
   }
 
-  // Each thread changes what it copied itself, so it needs no barrier first.
-  template <Repertoire Kinds, int Rows>
-  __device__ __forceinline__ void apply_prologue() const {
-    if (!has_channels_) return;
-    const bool stores = BlockPart(arguments_).stores_input() &&
-                        (arguments_.task.tiling.has_taps_in_stage || (down_ == 0 && left_ == origin_.column));
-#pragma unroll 1
-    for (unsigned pixel = first_pixel_; pixel < arguments_.patch_pixels;
-         pixel += Rows * arguments_.pixels_at_once) {
-      Places<Rows> places(arguments_.input, vector_, vector_ + 1);
-      places.stored_rows = 0;
-      places.tensor_bytes = arguments_.layout.tensor_bytes;
-      Values<T, Rows, 1> values;
-#pragma unroll
-      for (int row = 0; row < Rows; ++row) {
-        const unsigned own = pixel + row * arguments_.pixels_at_once;
-        const bool is_due = own < arguments_.patch_pixels;
-        const Source source = source_of(is_due ? own : pixel);
-        places.pixels[row] = is_due & source.exists ? source.index : places.nowhere;
-        places.stored_rows |= stores && owns(source.index) ? 1U << row : 0U;
-        places.in_patch[row] = source.place;
-        values.at[row][0] = layers::unpack<T>(source.place.load());
-      }
-      apply_steps<Kinds>(arguments_.task.prologue, values, places);
-      places.zero_the_padding(values);
-#pragma unroll
-      for (int row = 0; row < Rows; ++row) {
-        if (places.has(row, 0)) *places.in_patch[row] = layers::pack<T>(values.at[row][0]);
-      }
+  // `arrival` waits for the copies. Each thread changes what it copied itself, so it needs no barrier.
+  template <bool Trains, class Arrival>
+  __device__ __forceinline__ void apply_prologue(const Arrival& arrival) const {
+    if constexpr (sizeof(T) == 2 && !Trains) {
+      if (arguments_.has_light_prologue) return apply_light(arrival);
     }
+    arrival();
+    if (has_channels_)
+      apply_list<is_int8 ? Repertoire::int8 : (Trains ? Repertoire::prologue : Repertoire::common)>();
   }
 
  private:
+  static constexpr bool is_int8 = sizeof(T) == 1;
+  // The steps work on 16 values at a time.
+  using Value = std::conditional_t<is_int8, __half, T>;
+  static constexpr int columns = is_int8 ? 2 : 1;
+  static constexpr int rows = 16 / layers::lanes<T>;
+
   struct Source {
     SharedAddress place;
     unsigned index;  // of the pixel, through the whole batch
     bool exists;
   };
 
-  template <int Rows>
-  struct Places : PixelPlaces<T, Rows, 1> {
-    using PixelPlaces<T, Rows, 1>::PixelPlaces;
+  struct Places : PixelPlaces<Value, rows, columns, columns> {
+    using Base = PixelPlaces<Value, rows, columns, columns>;
+    using Base::Base;
     unsigned tensor_bytes;
-    SharedAddress in_patch[Rows];
+    SharedAddress in_patch[rows];
 
     [[nodiscard]] __device__ __forceinline__ uint4 load(const ElementwiseStep& step, int row,
                                                         int column) const {
-      return step.is_copied ? (in_patch[row] + tensor_bytes).load()
-                            : PixelPlaces<T, Rows, 1>::load(step, row, column);
+      return step.is_copied ? (in_patch[row] + tensor_bytes).load() : Base::load(step, row, column);
     }
   };
 
-  __device__ __forceinline__ void copy(const void* tensor, unsigned pixel_stride, unsigned offset) const {
+  template <Repertoire Kinds>
+  __device__ __forceinline__ void apply_list() const {
+    const Task& task = arguments_.task;
+    const bool stores = BlockPart(arguments_).stores_input() &&
+                        (task.tiling.has_taps_in_stage || (down_ == 0 && left_ == origin_.column));
+#pragma unroll 1
+    for (unsigned pixel = first_pixel_; pixel < arguments_.patch_pixels;
+         pixel += rows * arguments_.pixels_at_once) {
+      Places places(arguments_.input, columns * vector_, is_int8 ? arguments_.input.vectors : vector_ + 1);
+      places.stored_rows = 0;
+      places.tensor_bytes = arguments_.layout.tensor_bytes;
+      Values<Value, rows, columns> values;
+#pragma unroll
+      for (int row = 0; row < rows; ++row) {
+        const unsigned own = pixel + row * arguments_.pixels_at_once;
+        const bool is_due = own < arguments_.patch_pixels;
+        const Source source = source_of(is_due ? own : pixel);
+        places.pixels[row] = is_due & source.exists ? source.index : places.nowhere;
+        places.stored_rows |= stores && owns(source.index) ? 1U << row : 0U;
+        places.in_patch[row] = source.place;
+#pragma unroll
+        for (int column = 0; column < columns; ++column)
+          values.at[row][column] =
+              layers::unpack<Value>((source.place + column * places.tensor_bytes).load());
+      }
+      apply_steps<Kinds>(task.prologue, values, places);
+      places.zero_the_padding(values);
+#pragma unroll
+      for (int row = 0; row < rows; ++row) {
+        if (!places.has(row, 0)) continue;
+        if constexpr (is_int8) {
+          const layers::Levels levels{task.input_scale, task.problem.element == Element::s8};
+          *places.in_patch[row] = bits_as<uint4>(Array<uint2, 2>{
+              {layers::quantized(values.at[row][0], levels), layers::quantized(values.at[row][1], levels)}});
+        } else {
+          *places.in_patch[row] = layers::pack<T>(values.at[row][0]);
+        }
+      }
+    }
+  }
+
+  template <class Arrival>
+  __device__ __forceinline__ void apply_light(const Arrival& arrival) const {
+    constexpr int at_once = 4;
+    layers::AffineLanes<T> map(arguments_.prologue.affine, has_channels_ ? vector_ : 0);
+    arrival();
+    layers::keep_lanes(map.shift,
+                       arguments_.input.used_channels - static_cast<int>(vector_) * layers::lanes<T>);
+    const unsigned end =
+        has_channels_ ? min(static_cast<unsigned>(arguments_.patch_pixels), arguments_.layout.width - left_)
+                      : 0;
+    const unsigned bytes = arguments_.layout.pixel_pitch * layers::vector_bytes;
+#pragma unroll 1
+    for (unsigned first = first_pixel_; first < end; first += at_once * arguments_.pixels_at_once) {
+      const auto pixel = [&](int row) { return first + row * arguments_.pixels_at_once; };
+      PixelPlaces<T, at_once, 1> places(arguments_.input, vector_, vector_ + 1);
+      uint4 values[at_once] = {};
+#pragma unroll
+      for (int row = 0; row < at_once; ++row) {
+        places.pixels[row] = pixel(row) < end ? left_ + pixel(row) : places.nowhere;
+        load_into_if(values[row], patch_ + pixel(row) * bytes, pixel(row) < end);
+      }
+      apply_light_prologue(arguments_.prologue, values, map.scale, map.shift, places);
+#pragma unroll
+      for (int row = 0; row < at_once; ++row) {
+        if (pixel(row) < end) *(patch_ + pixel(row) * bytes) = values[row];
+      }
+    }
+  }
+
+  __device__ __forceinline__ void copy(const void* tensor, unsigned pixel_stride, unsigned offset,
+                                       unsigned vector, bool has_vector) const {
     const unsigned pitch = pixel_stride / layers::lanes<T>;
     if (arguments_.is_pointwise) {
       // The commonest case gets the fewest instructions.
-      const unsigned end = has_channels_ ? arguments_.layout.width - left_ : 0;
+      const unsigned end = has_vector ? arguments_.layout.width - left_ : 0;
       const unsigned bytes = arguments_.layout.pixel_pitch * layers::vector_bytes;
       for_each_share<4>(first_pixel_, arguments_.patch_pixels, arguments_.pixels_at_once,
                         [&](unsigned pixel, bool is_due) {
                           cp_async_if(is_due, patch_ + (offset + pixel * bytes), tensor,
-                                      (left_ + pixel) * pitch + vector_, pixel < end);
+                                      (left_ + pixel) * pitch + vector, pixel < end);
                         });
     } else {
-      for_each_share<3>(
-          first_pixel_, arguments_.patch_pixels, arguments_.pixels_at_once, [&](unsigned pixel, bool is_due) {
-            const Source source = source_of(pixel);
-            cp_async_if(is_due, source.place + offset, tensor, source.index * pitch + vector_, source.exists);
-          });
+      for_each_share<3>(first_pixel_, arguments_.patch_pixels, arguments_.pixels_at_once,
+                        [&](unsigned pixel, bool is_due) {
+                          const Source source = source_of(pixel);
+                          cp_async_if(is_due, source.place + offset, tensor, source.index * pitch + vector,
+                                      source.exists && (!is_int8 || has_vector));
+                        });
     }
   }
 

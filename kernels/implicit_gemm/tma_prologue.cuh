@@ -3,6 +3,7 @@
 #pragma once
 
 #include "kernels/implicit_gemm/epilogue.cuh"
+#include "kernels/implicit_gemm/light_prologue.cuh"
 #include "kernels/tile/tma.cuh"
 
 namespace cnnbench::kernels::implicit_gemm {
@@ -160,7 +161,7 @@ struct TmaPrologue {
           load_into_if(packed[row], own[row], places.has(row, 0));
         }
         if constexpr (Light) {
-          apply_light(packed, maps, places);
+          apply_light_prologue(arguments.prologue, packed, maps.scale, maps.shift, places);
         } else {
           apply_any(packed, maps, places, own);
         }
@@ -207,61 +208,11 @@ struct TmaPrologue {
       clamp_with_mask(steps.function, steps.mask, values, places);
       round();
     }
-    apply_gate(packed, places);
+    apply_gate(steps.gate, packed, places);
     if (steps.stored.data == nullptr) return;
 #pragma unroll
     for (int row = 0; row < rows; ++row)
       store_if(places.address(steps.stored, row, 0), packed[row], places.stores(row, 0));
-  }
-
-  // Inference's commonest prologues, in few enough instructions for the kernel that has no others.
-  template <class Places>
-  __device__ __forceinline__ void apply_light(uint4 (&values)[rows], const Maps& maps,
-                                              const Places& places) const {
-    if (arguments.prologue.affine.exists()) {
-#pragma unroll
-      for (uint4& value : values) value = layers::pack<T>(add_products(maps.shift, value, maps.scale));
-    }
-    if (arguments.prologue.function == Function::relu) {
-#pragma unroll
-      for (uint4& value : values) value = layers::larger<T>(value, {});
-    }
-    apply_gate(values, places);
-  }
-
-  template <class Places>
-  __device__ __forceinline__ void apply_gate(uint4 (&values)[rows], const Places& places) const {
-    const StridedTensor& gate = arguments.prologue.gate;
-    if (gate.data == nullptr) return;
-    using Part = std::conditional_t<sizeof(T) == 4, float,
-                                    std::conditional_t<std::is_same_v<T, __half>, __half2, __nv_bfloat162>>;
-    uint4 gates[rows];
-#pragma unroll
-    for (int row = 0; row < rows; ++row)
-      gates[row] = load_if(places.address(gate, row, 0), places.has(row, 0));
-#pragma unroll
-    for (int row = 0; row < rows; ++row) {
-      auto own = bits_as<Array<Part, 4>>(values[row]);
-#pragma unroll
-      for (int i = 0; i < 4; ++i) {
-        const Part factor = bits_as<Array<Part, 4>>(gates[row])[i];
-        if constexpr (sizeof(T) == 4) {
-          own[i] *= factor;
-        } else {
-          own[i] = __hmul2(own[i], factor);
-        }
-      }
-      values[row] = bits_as<uint4>(own);
-    }
-  }
-
-  __device__ __forceinline__ static layers::Floats<T> add_products(layers::Floats<T> sums,
-                                                                   const uint4& vector,
-                                                                   const layers::Floats<T>& factors) {
-    const layers::Floats<T> terms = layers::unpack<T>(vector);
-#pragma unroll
-    for (int i = 0; i < lanes; ++i) sums.at[i] = fmaf(terms.at[i], factors.at[i], sums.at[i]);
-    return sums;
   }
 };
 

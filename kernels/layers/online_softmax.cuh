@@ -99,8 +99,16 @@ class OnlineSoftmax {
     for (int round = 0; round < warp_queries * vectors / warp_size; ++round) {
       const int row = (round * warp_size + lane_index()) / vectors;
       const Pixel pixel{first.image, first.y, first.x + row};
-      if (static_cast<int>(pixel.x) < of.queries && channel < of.output.padded_channels)
-        kernels::store(address_of<T>(of.output, pixel, channel), place(row, vector).load());
+      if (static_cast<int>(pixel.x) >= of.queries || channel >= of.output.padded_channels) continue;
+      const uint4 result = place(row, vector).load();
+      if constexpr (may_have_levels<T>) {
+        if (of.output.levels.exist()) {
+          kernels::store(address_of<std::uint8_t>(of.output, pixel, channel),
+                         quantized(unpack<T>(result), of.output.levels));
+          continue;
+        }
+      }
+      kernels::store(address_of<T>(of.output, pixel, channel), result);
     }
   }
 

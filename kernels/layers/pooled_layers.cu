@@ -288,7 +288,8 @@ class Block {
 #pragma unroll
         for (int i = 0; i < at_once; ++i)
           places.pixels[i] = not_hoisted(first) + i * apart < end ? first + i * apart : places.nowhere;
-        apply_step<Repertoire::common>(task_.gated.at[index], values, places);
+        apply_step<may_have_levels<T> ? Repertoire::int8 : Repertoire::common>(task_.gated.at[index], values,
+                                                                               places);
       }
     }
   }

@@ -70,6 +70,11 @@ __device__ __forceinline__ void store_row(const Products& task, const Pixel& fir
   const Pixel pixel{first.image, first.y, first.x + own_row() + row};
   const int channel = static_cast<int>(blockIdx.y) * token_tile + own_column();
   if (static_cast<int>(pixel.x) >= task.queries || channel >= task.output.padded_channels) return;
+  if (may_have_levels<T> && task.output.levels.exist()) {
+    const Floats<__half> results{{sums[0] * factor, sums[1] * factor, sums[2] * factor, sums[3] * factor}};
+    return kernels::store(address_of<std::uint8_t>(task.output, pixel, channel),
+                          quantized(results, task.output.levels).x);
+  }
   Array<T, side> values;
 #pragma unroll
   for (int i = 0; i < side; ++i) values[i] = static_cast<T>(sums[i] * factor);

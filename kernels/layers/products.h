@@ -18,7 +18,7 @@ struct Products {
   int depth;  // the channels of a query or a key, with their padding
   StridedTensor query;
   StridedTensor key;
-  StridedTensor output;
+  StridedTensor output;  // attention's may be quantised
 };
 
 // In fp32 arithmetic, on every card.

@@ -26,8 +26,9 @@ class Int8 : public testing::TestWithParam<Loop> {
     if (!can_run_native(Precision::int8)) GTEST_SKIP() << "no GPU, or one that lacks int8";
   }
 
-  static NativeRun run_of(const Workload& workload, unsigned seed) {
-    return {config_for(workload, Precision::int8, {5, 3}), eager_timer(seed, {"implicit_gemm"}),
+  static NativeRun run_of(const Workload& workload, unsigned seed,
+                          const std::vector<std::string_view>& preferred = {"implicit_gemm"}) {
+    return {config_for(workload, Precision::int8, {5, 3}), eager_timer(seed, preferred),
             [](NativeTarget& target) {
               target.has_tensor_cores &= GetParam() != Loop::dp4a;
               target.may_use_wgmma &= GetParam() == Loop::wgmma;
@@ -65,8 +66,62 @@ TEST_P(Int8, TensorsStayInBytesThroughPoolsSumsAndConcats) {
     EXPECT_THAT(run.check(), Passes()) << seed;
     // Without tensor cores a library runs the classifier, and a pass stores its outputs.
     EXPECT_EQ(run.launches("elementwise") + run.launches("activate"), GetParam() == Loop::dp4a ? 1 : 0)
-        << seed;
+        << seed << run.plan();
     EXPECT_EQ(run.engine->report().int8_multiply_adds, multiply_adds);
+  }
+}
+
+bool writes_bytes(const compile::Kernel& kernel) {
+  return std::ranges::any_of(kernel.needs().writes, [&](compile::TensorId tensor) {
+    return kernel.graph().type(tensor).is_quantized();
+  });
+}
+
+std::int64_t quantising_passes(const NativeRun& run) {
+  return std::ranges::count_if(run.engine->program().kernels, [](const compile::PlannedKernel& planned) {
+    return planned.kernel.type().name == "elementwise" && writes_bytes(planned.kernel);
+  });
+}
+
+// Floating-point layers make what these read: a DenseNet's norms, a gate, and a pool that has two readers.
+Workload quantized_late() {
+  NetworkBuilder net({3, 10, 7});
+  ValueId x = net.layer_norm("start", net.convolution("stem", network_input, {24, models::padded(3)}));
+  for (const int size : {1, 3}) {
+    const std::string name = "dense" + std::to_string(size);
+    const ValueId y = net.relu(net.batch_norm(name + ".norm", x));
+    x = net.concat(
+        {x, net.layer_norm(name + ".after", net.convolution(name, y, {16, models::padded(size)}))});
+  }
+  ValueId gate = net.relu(net.bias(net.convolution("squeeze", net.global_average_pool(x), {8})));
+  gate = net.activation(net.bias(net.convolution("excite", gate, {56})), ops::Function::sigmoid);
+  x = net.multiply(x, gate);
+  x = net.add(net.convolution("left", x, {40}), net.convolution("right", x, {40, models::padded(3)}));
+  return for_inference({.name = "late", .network = net.finish({x})});
+}
+
+TEST_P(Int8, QuantisingIsAPrologueStep) {
+  const Workload workload = calibrated_on_the_cpu(quantized_late()).workload;
+  for (unsigned seed = 0; seed < 3; ++seed) {
+    const NativeRun run = run_of(workload, seed);
+    EXPECT_THAT(run.check(), Passes()) << seed;
+    EXPECT_EQ(quantising_passes(run), 0) << seed << run.plan();
+  }
+}
+
+TEST_P(Int8, AttentionAndGatesStoreBytes) {
+  for (const Workload& model : {small_transformer(), quantized_late()}) {
+    const Workload workload = calibrated_on_the_cpu(model).workload;
+    const NativeRun run = run_of(workload, 0, {});
+    EXPECT_THAT(run.check(), Passes()) << model.name;
+    const auto stores_bytes = [&](const compile::Kernel& kernel) {
+      return (kernel.type().name.ends_with("attention") || kernel.type().name == "pooled_layers") &&
+             writes_bytes(kernel);
+    };
+    EXPECT_GT(
+        std::ranges::count_if(run.engine->program().kernels, stores_bytes, &compile::PlannedKernel::kernel),
+        0)
+        << model.name << run.plan();
   }
 }
 

@@ -54,13 +54,19 @@ Loading take_input(Match& match, const op::Convolve& convolve, Convolution& shap
   const Run before = match.take_run_before(input);
   const TensorType& source = match.type(before.source);
   const int channels = shape.pass == Pass::forward ? shape.channels : shape.filters;
-  fill_fused(match, task.prologue, before, channels, kernels::Repertoire::prologue);
-  choose_second(task, source.shape);
+  const bool is_int8 = shape.precision == Precision::int8;
+  fill_fused(match, task.prologue, before, channels,
+             is_int8 ? kernels::Repertoire::int8 : kernels::Repertoire::prologue);
+  if (!is_int8) choose_second(task, source.shape);
   task.input = match.read(before.source);
   task.used_channels = source.shape.channels;
   task.input_pitch = static_cast<int>(source.pixel_stride);
   match.require(source.shape == graph.shape(input) && source.has_pitch());
-  if (shape.precision == Precision::int8) {
+  if (is_int8 && !source.is_quantized()) {
+    match.require(source.padded_channels == channels && !graph[input].cells);
+    return Loading::quantizing;
+  }
+  if (is_int8) {
     // Bytes may have more padding than the weights, and need not be zero there.
     match.require(task.prologue.count == 0 && source.levels() == graph.type(input).levels());
   } else if (source.is_dense()) {
@@ -219,8 +225,12 @@ Convolving::Convolving(Match& match) {
   problem.element = match.type(convolve.source()).element;
   task.input_scale = match.type(convolve.source()).scale;
   task.filter_scales = match.read<float>(convolve.filter_scales);
-  problem.prologue_tensors = (task.prologue.count > 0 ? 1 : 0) + (task.second.data != nullptr ? 1 : 0);
-  pair_up_pixels(task);
+  if (loading == Loading::quantizing) {
+    problem.prologue_tensors = 2;
+  } else {
+    problem.prologue_tensors = (task.prologue.count > 0 ? 1 : 0) + (task.second.data != nullptr ? 1 : 0);
+    pair_up_pixels(task);
+  }
   match.require(!stores_anything(task.prologue) ||
                 (problem.rows.covers_its_input() && problem.columns.covers_its_input()));
   const bool sees_channels = has_channels(match, convolve.result(), problem.filters);

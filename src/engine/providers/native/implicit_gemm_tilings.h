@@ -13,7 +13,7 @@ namespace cnnbench::providers::native {
 namespace gemm = kernels::implicit_gemm;
 
 // What becomes of the input on its way to the products.
-enum class Loading { plain, with_simple_prologue, with_any_prologue, from_images };
+enum class Loading { plain, with_simple_prologue, with_any_prologue, quantizing, from_images };
 
 struct TilingRequest {
   gemm::Problem problem;

@@ -47,7 +47,10 @@ void take_gated(Match& match, TensorId image, TensorId gate, PooledLayers& task)
            any.input == image && any.operand == gate;
   });
   if (product == nullptr) return;
-  const TensorId result = take_fused_epilogue(match, product->output, task.image.channels, task.gated);
+  match.takes_quantized_tensors();
+  const TensorId result = take_fused_epilogue(
+      match, product->output, task.image.channels, task.gated,
+      match.element() == kernels::Element::f16 ? kernels::Repertoire::int8 : kernels::Repertoire::common);
   match.require(match.type(gate).shape.channels == match.type(image).shape.channels &&
                 std::ranges::none_of(task.gated, [](const auto& step) { return step.operand.is_outputs; }));
   if (match.stores(result)) match.may_overwrite(result, image);

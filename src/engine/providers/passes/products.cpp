@@ -15,6 +15,21 @@ kernels::StridedTensor read_whole(Match& match, TensorId tensor, const op::Produ
   return in_windows(read_strided(match, tensor, match.type(tensor).shape), products);
 }
 
+// Attention may store its result as bytes. Their padding may hold anything, so it is left out.
+kernels::StridedTensor take_quantized_output(Match& match, TensorId output) {
+  const Run after = match.take_run_after(output);
+  if (after.links.empty()) return write_strided(match, output);
+  match.takes_quantized_tensors();
+  const std::vector<kernels::ElementwiseStep> steps = step_list(match, after);
+  if (!match.require(steps.size() == 1 && steps.front().kind == kernels::StepKind::store)) return {};
+  kernels::StridedTensor stored = steps.front().operand;
+  match.require(stored.levels.exist() && stored.in_vectors &&
+                stored.padded_channels >= match.type(output).padded_channels);
+  stored.padded_channels = match.type(output).padded_channels;
+  return stored;
+}
+
+// All but the output.
 layers::Products products_of(Match& match, const op::Products& products) {
   const TensorType& queries = match.type(products.queries);
   return {match.element(),
@@ -24,8 +39,7 @@ layers::Products products_of(Match& match, const op::Products& products) {
           match.type(products.keys).shape.width / products.windows,
           queries.padded_channels,
           read_whole(match, products.queries, products),
-          read_whole(match, products.keys, products),
-          in_windows(write_strided(match, products.output), products)};
+          read_whole(match, products.keys, products)};
 }
 
 }  // namespace
@@ -33,7 +47,9 @@ layers::Products products_of(Match& match, const op::Products& products) {
 void matmul(Match& match) {
   const auto* found = match.take<op::Products>([](const op::Products& any) { return !any.values.exists(); });
   if (found == nullptr) return;
-  match.offer([task = products_of(match, *found)](const Call& call) { layers::matmul(task, call.stream); });
+  layers::Products task = products_of(match, *found);
+  task.output = write_strided(match, found->output);
+  match.offer([task](const Call& call) { layers::matmul(task, call.stream); });
 }
 
 std::optional<layers::Attention> take_attention(Match& match) {
@@ -44,6 +60,7 @@ std::optional<layers::Attention> take_attention(Match& match) {
   if (found->bias.exists())
     task.bias =
         read_strided(match, found->bias, {task.of.keys, found->windows * task.of.heads, task.of.queries});
+  task.of.output = in_windows(take_quantized_output(match, found->output), *found);
   return task;
 }
 
