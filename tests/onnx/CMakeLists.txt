@@ -1,5 +1,6 @@
 cnnbench_python_test(onnx.operators ${CMAKE_CURRENT_SOURCE_DIR}/test_operators.py)
 cnnbench_python_test(onnx.folding ${CMAKE_CURRENT_SOURCE_DIR}/test_folding.py)
+cnnbench_python_test(onnx.control_flow ${CMAKE_CURRENT_SOURCE_DIR}/test_control_flow.py)
 cnnbench_python_test(onnx.random_graphs ${CMAKE_CURRENT_SOURCE_DIR}/test_random_graphs.py)
 cnnbench_python_test(onnx.files ${CMAKE_CURRENT_SOURCE_DIR}/test_files.py)
 cnnbench_python_test(onnx.quantized ${CMAKE_CURRENT_SOURCE_DIR}/test_quantized.py)

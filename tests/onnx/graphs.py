@@ -14,10 +14,11 @@ class Graph:
     def __init__(self, opset=20, shape=("batch", 3, 7, 9), seed=0):
         self.opset, self.shape, self.random = opset, shape, np.random.default_rng(seed)
         self.nodes, self.initializers = [], []
+        self.prefix, self.subgraphs = "", 0
 
     def constant(self, values):
         array = np.asarray(values)
-        name = f"constant{len(self.initializers)}"
+        name = f"{self.prefix}constant{len(self.initializers)}"
         self.initializers.append(
             numpy_helper.from_array(array.astype(np.float32) if array.dtype == np.float64 else array, name)
         )
@@ -31,9 +32,22 @@ class Graph:
         names = [
             each if isinstance(each, str) else "" if each is None else self.constant(each) for each in inputs
         ]
-        results = [f"{kind}{len(self.nodes)}.{index}" for index in range(outputs)]
-        self.nodes.append(helper.make_node(kind, names, results, f"{kind}{len(self.nodes)}", **attributes))
+        name = f"{self.prefix}{kind}{len(self.nodes)}"
+        results = [f"{name}.{index}" for index in range(outputs)]
+        self.nodes.append(helper.make_node(kind, names, results, name, **attributes))
         return results[0] if outputs == 1 else results
+
+    def subgraph(self, build, inputs, outputs):
+        """`build` takes a Graph and the inputs' names, and returns the outputs'. The lists give their types."""
+        self.subgraphs += 1
+        inner = Graph(self.opset, seed=self.random)
+        inner.prefix = f"{self.prefix}graph{self.subgraphs}/"
+        names = [f"{inner.prefix}input{index}" for index in range(len(inputs))]
+        given, results = (
+            [helper.make_tensor_value_info(*each, None) for each in zip(values, elements, strict=True)]
+            for values, elements in ((names, inputs), (build(inner, *names), outputs))
+        )
+        return helper.make_graph(inner.nodes, inner.prefix, given, results, inner.initializers)
 
     def batch_norm(self, x, channels, **attributes):
         variance = self.random.uniform(0.5, 2, channels)

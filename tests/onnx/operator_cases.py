@@ -3,7 +3,7 @@
 import itertools
 
 import numpy as np
-from onnx import TensorProto, numpy_helper
+from onnx import TensorProto, helper, numpy_helper
 
 CASES = {}
 END = 2**63 - 1
@@ -265,6 +265,41 @@ add("Pow", lambda g, x: g.op("Pow", positive(g, x), g.op("Tanh", x)), "of two ma
 for kind in ("Less", "LessOrEqual", "Greater", "GreaterOrEqual", "Equal"):
     add("Where", lambda g, x, k=kind: g.op("Where", g.op(k, g.op("Relu", x), 0.0), x, pooled(g, x)), kind)
 add("Where", lambda g, x: g.op("Where", g.random.normal(size=(7, 9)) > 0, 1.5, x), "by a constant")
+
+
+# Sequences and optionals
+def edit_a_sequence(g, x):
+    parts = g.op("SequenceInsert", g.op("SequenceEmpty"), g.op("Neg", x))
+    parts = g.op("SequenceInsert", g.op("SequenceInsert", parts, x), g.op("Tanh", x), -1)
+    parts = g.op("SequenceErase", g.op("SequenceInsert", parts, g.op("Relu", x), 0), 1)
+    return g.op("ConcatFromSequence", g.op("SequenceErase", parts), axis=2)
+
+
+def stack(g, x):
+    return g.op("ConcatFromSequence", g.op("SequenceConstruct", x, g.op("Tanh", x)), axis=-2, new_axis=1)
+
+
+def unbind(g, x):
+    rows = g.op("SplitToSequence", x, axis=2, keepdims=0)
+    return g.op("Mul", g.op("SequenceAt", rows, -2), g.op("SequenceAt", rows, 1))
+
+
+def last_chunk(g, x):
+    chunks = g.op("SplitToSequence", x, 4, axis=-1)
+    return g.op("SequenceAt", chunks, g.op("Sub", g.op("SequenceLength", chunks), 1))
+
+
+def unwrap_an_optional(g, x):
+    held, empty = (
+        g.op("Optional", x),
+        g.op("Optional", type=helper.make_tensor_type_proto(TensorProto.FLOAT, [])),
+    )
+    gains = [g.op("Where", g.op("OptionalHasElement", each), 2.0, 5.0) for each in (held, empty)]
+    return g.op("Mul", g.op("OptionalGetElement", held), g.op("Sub", *gains))
+
+
+for build in (edit_a_sequence, stack, unbind, last_chunk, unwrap_an_optional):
+    add("sequences", build, build.__name__)
 
 
 # The arithmetic on shapes and constants that exporters write

@@ -4,10 +4,10 @@
 
 #include <algorithm>
 
+#include "network/onnx/functions.h"
+
 namespace cnnbench::onnx {
 namespace {
-
-using Names = std::set<std::string_view>;
 
 bool is_any_of(const FileNode& node, std::initializer_list<std::string_view> kinds) {
   return std::ranges::count(kinds, node.kind) > 0;
@@ -18,18 +18,42 @@ bool has_any(const Names& names, const std::vector<std::string_view>& wanted) {
                              [&](std::string_view name) { return !name.empty() && names.contains(name); });
 }
 
-bool reads_values(const FileNode& node) { return !is_any_of(node, {"Shape", "Size"}); }
+// Of the names that it reads, those whose shapes are not enough.
+std::vector<std::string_view> values_read_by(const FileNode& node) {
+  if (is_any_of(node, {"Shape", "Size"})) return {};
+  std::vector<std::string_view> names = node.inputs;
+  for_each_subgraph(node, [&](const FileGraph& graph) {
+    for (const auto& [name, needs_values] : graph.captures) {
+      if (needs_values) names.push_back(name);
+    }
+  });
+  return names;
+}
 
-void drop_unread_nodes(ModelFile& file) {
-  Names read(file.outputs.begin(), file.outputs.end());
+void drop_unread_nodes(FileGraph& graph) {
+  Names read(graph.outputs.begin(), graph.outputs.end());
   std::vector<FileNode> live;
-  for (auto node = file.nodes.rbegin(); node != file.nodes.rend(); ++node) {
+  for (auto node = graph.nodes.rbegin(); node != graph.nodes.rend(); ++node) {
     if (!has_any(read, node->outputs)) continue;
-    read.insert(node->inputs.begin(), node->inputs.end());
+    for (const std::string_view name : names_read_by(*node)) read.insert(name);
     live.push_back(std::move(*node));
   }
   std::ranges::reverse(live);
-  file.nodes = std::move(live);
+  graph.nodes = std::move(live);
+}
+
+void find_captures(FileGraph& graph) {
+  for (const FileNode& node : graph.nodes) {
+    for (const std::string_view name : names_read_by(node)) graph.captures.try_emplace(name);
+    for (const std::string_view name : values_read_by(node)) graph.captures[name] = true;
+  }
+  for (const std::string_view name : graph.outputs) graph.captures[name] = true;
+  for (const FileNode& node : graph.nodes) {
+    for (const std::string_view name : node.outputs) graph.captures.erase(name);
+  }
+  for (const FileInput& input : graph.inputs) graph.captures.erase(input.name);
+  for (const auto& [name, bytes] : graph.initializers) graph.captures.erase(name);
+  graph.captures.erase("");
 }
 
 }  // namespace
@@ -43,19 +67,25 @@ std::string describe(const FileNode& node) {
 }
 
 // Kahn's algorithm. Of the nodes that are ready it takes the file's first, so a sorted file stays as it is.
-void sort_nodes(ModelFile& file) {
+void sort_nodes(FileGraph& graph) {
+  for (FileNode& node : graph.nodes) {
+    for_each_subgraph(node, [](FileGraph& subgraph) {
+      sort_nodes(subgraph);
+      find_captures(subgraph);
+    });
+  }
   std::map<std::string_view, std::size_t> makers;
-  for (std::size_t i = 0; i < file.nodes.size(); ++i) {
-    for (const std::string_view name : file.nodes[i].outputs) {
+  for (std::size_t i = 0; i < graph.nodes.size(); ++i) {
+    for (const std::string_view name : graph.nodes[i].outputs) {
       if (!name.empty() && !makers.emplace(name, i).second)
         throw Error(fmt::format("two of its nodes make '{}'. Export it again", printable(name)));
     }
   }
-  std::vector<std::vector<std::size_t>> readers(file.nodes.size());
-  std::vector<int> waits(file.nodes.size());
+  std::vector<std::vector<std::size_t>> readers(graph.nodes.size());
+  std::vector<int> waits(graph.nodes.size());
   std::set<std::size_t> ready;
-  for (std::size_t i = 0; i < file.nodes.size(); ++i) {
-    for (const std::string_view name : file.nodes[i].inputs) {
+  for (std::size_t i = 0; i < graph.nodes.size(); ++i) {
+    for (const std::string_view name : names_read_by(graph.nodes[i])) {
       const auto maker = makers.find(name);
       if (maker == makers.end()) continue;
       readers[maker->second].push_back(i);
@@ -66,28 +96,62 @@ void sort_nodes(ModelFile& file) {
   std::vector<FileNode> sorted;
   while (!ready.empty()) {
     const std::size_t next = ready.extract(ready.begin()).value();
-    sorted.push_back(std::move(file.nodes[next]));
+    sorted.push_back(std::move(graph.nodes[next]));
     for (const std::size_t reader : readers[next]) {
       if (--waits[reader] == 0) ready.insert(reader);
     }
   }
   if (const auto stuck = std::ranges::find_if(waits, [](int count) { return count > 0; });
       stuck != waits.end())
-    throw Error("its graph has a cycle, which leads to " + describe(file.nodes[stuck - waits.begin()]) +
+    throw Error("its graph has a cycle, which leads to " + describe(graph.nodes[stuck - waits.begin()]) +
                 ". Export it again");
-  file.nodes = std::move(sorted);
-  drop_unread_nodes(file);
+  graph.nodes = std::move(sorted);
+  drop_unread_nodes(graph);
 }
 
-std::set<std::string_view> values_from_images(const ModelFile& file) {
-  Names names;
-  for (const FileInput& input : file.inputs) names.insert(input.name);
-  for (const FileNode& node : file.nodes) {
-    if (reads_values(node) && has_any(names, node.inputs))
-      names.insert(node.outputs.begin(), node.outputs.end());
-  }
-  names.erase("");
+std::vector<std::string_view> names_read_by(const FileNode& node) {
+  std::vector<std::string_view> names = node.inputs;
+  for_each_subgraph(node, [&](const FileGraph& graph) {
+    for (const auto& [name, needs_values] : graph.captures) names.push_back(name);
+  });
   return names;
+}
+
+bool has_subgraph(const FileNode& node) {
+  return std::ranges::any_of(node.attributes, [](const auto& any) { return !any.second.subgraphs.empty(); });
+}
+
+void open_or_drop_nested_graphs(ModelFile& file) {
+  const auto nests = [&](const FileNode& node) {
+    return is_any_of(node, {"If", "Loop", "Scan", "SequenceMap"}) || is_call(file, node);
+  };
+  ModelFile flat = file;
+  for (FileNode& node : flat.nodes) {
+    for (auto& [name, attribute] : node.attributes) attribute.subgraphs.clear();
+  }
+  ModelFile run = flat;
+  sort_nodes(run);
+  cut_post_processing(run);
+  if (std::ranges::any_of(run.nodes, nests)) {
+    inline_functions(file);
+  } else {
+    file = std::move(flat);
+  }
+}
+
+Names values_from_images(const ModelFile& file) {
+  Names images;
+  for (const FileInput& input : file.inputs) images.insert(input.name);
+  return values_from(std::move(images), file);
+}
+
+Names values_from(Names sources, const FileGraph& graph, bool (*stops)(const FileNode&)) {
+  for (const FileNode& node : graph.nodes) {
+    if (has_any(sources, values_read_by(node)) && (stops == nullptr || !stops(node)))
+      sources.insert(node.outputs.begin(), node.outputs.end());
+  }
+  sources.erase("");
+  return sources;
 }
 
 std::string cut_post_processing(ModelFile& file) {
@@ -97,7 +161,7 @@ std::string cut_post_processing(ModelFile& file) {
   const FileNode* first = nullptr;
   for (const FileNode& node : file.nodes) {
     const bool picks = is_any_of(node, {"ArgMax", "ArgMin", "TopK", "NonMaxSuppression", "NonZero"});
-    if (!(picks && has_any(from_images, node.inputs)) && !has_any(cut, node.inputs)) continue;
+    if (!(picks && has_any(from_images, node.inputs)) && !has_any(cut, names_read_by(node))) continue;
     if (first == nullptr) first = &node;
     const bool has_weights = node.inputs.size() > 1 && file.initializers.contains(node.inputs[1]);
     if (has_weights && is_any_of(node, {"Conv", "ConvTranspose", "Gemm", "MatMul"})) {
@@ -106,8 +170,8 @@ std::string cut_post_processing(ModelFile& file) {
           "part of the model that comes before it",
           describe(*first), describe(node)));
     }
-    for (const std::string_view name : node.inputs) {
-      if (reads_values(node) && from_images.contains(name) && !cut.contains(name)) ends.push_back(name);
+    for (const std::string_view name : values_read_by(node)) {
+      if (from_images.contains(name) && !cut.contains(name)) ends.push_back(name);
     }
     cut.insert(node.outputs.begin(), node.outputs.end());
   }

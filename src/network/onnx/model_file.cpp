@@ -29,21 +29,20 @@ Field field_of(std::string_view message, int number) {
 class ModelParser {
  public:
   ModelFile parse(std::string_view bytes) {
-    enum { graph = 7, opset_import = 8, domain = 1, version = 2 };
+    enum { graph = 7, opset_import = 8, functions = 25, domain = 1, version = 2 };
+    ModelFile model{parse_graph(field_of(bytes, graph).bytes)};
     for_each_numbered(bytes, opset_import, [&](const Field& opset) {
       if (is_own_domain(field_of(opset.bytes, domain).bytes))
-        model_.opset = field_of(opset.bytes, version).integer;
+        model.opset = field_of(opset.bytes, version).integer;
     });
-    parse_graph(field_of(bytes, graph).bytes);
-    std::erase_if(model_.inputs,
-                  [&](const FileInput& input) { return model_.initializers.contains(input.name); });
-    return std::move(model_);
+    for_each_numbered(bytes, functions,
+                      [&](const Field& function) { model.functions.insert(parse_function(function.bytes)); });
+    return model;
   }
 
  private:
   static bool is_own_domain(std::string_view domain) { return domain.empty() || domain == "ai.onnx"; }
 
-  // Two bytes of a file can ask for a hundred of memory, so its entries are counted.
   void count(std::size_t entries = 1) {
     entries_ += entries;
     if (entries_ > most_entries) {
@@ -52,36 +51,69 @@ class ModelParser {
     }
   }
 
-  void parse_graph(std::string_view message) {
+  FileGraph parse_graph(std::string_view message) {
     enum { node = 1, initializer = 5, input = 11, output = 12, tensor_name = 8, value_name = 1 };
+    FileGraph graph{.place = message.data()};
     for_each_field(message, [&](const Field& field) {
       count();
-      if (field.number == node) model_.nodes.push_back(parse_node(field.bytes));
+      if (field.number == node) graph.nodes.push_back(parse_node(field.bytes));
       if (field.number == initializer)
-        model_.initializers[field_of(field.bytes, tensor_name).bytes] = field.bytes;
-      if (field.number == input) model_.inputs.push_back(parse_input(field.bytes));
-      if (field.number == output) model_.outputs.push_back(field_of(field.bytes, value_name).bytes);
+        graph.initializers[field_of(field.bytes, tensor_name).bytes] = field.bytes;
+      if (field.number == input) graph.inputs.push_back(parse_input(field.bytes));
+      if (field.number == output) graph.outputs.push_back(field_of(field.bytes, value_name).bytes);
     });
+    std::erase_if(graph.inputs, [&](const FileInput& any) { return graph.initializers.contains(any.name); });
+    return graph;
+  }
+
+  FileGraph parse_subgraph(std::string_view message, std::string_view owner) {
+    if (++depth_ > most_nesting) {
+      throw Error(fmt::format(
+          "its node '{}' has a subgraph inside {} others, which is over the limit. Export the model by "
+          "tracing it, which leaves no branches or loops",
+          printable(owner), most_nesting));
+    }
+    FileGraph graph = parse_graph(message);
+    --depth_;
+    return graph;
+  }
+
+  std::pair<FunctionId, FileFunction> parse_function(std::string_view message) {
+    enum { name = 1, input = 4, output, node = 7, domain = 10, attribute, overload = 13, attribute_name = 1 };
+    const FunctionId id{field_of(message, domain).bytes, field_of(message, name).bytes,
+                        field_of(message, overload).bytes};
+    FileFunction function;
+    for_each_field(message, [&](const Field& field) {
+      count();
+      if (field.number == input) function.body.inputs.push_back({field.bytes});
+      if (field.number == output) function.body.outputs.push_back(field.bytes);
+      if (field.number == node) function.body.nodes.push_back(parse_node(field.bytes));
+      if (field.number == attribute)
+        function.defaults[field_of(field.bytes, attribute_name).bytes] = parse_attribute(field.bytes, id[1]);
+    });
+    return {id, std::move(function)};
   }
 
   FileNode parse_node(std::string_view message) {
-    enum { input = 1, output, name, op_type, attribute, domain = 7, attribute_name = 1 };
+    enum { input = 1, output, name, op_type, attribute, domain = 7, overload, attribute_name = 1 };
     FileNode node{.name = field_of(message, name).bytes, .kind = printable(field_of(message, op_type).bytes)};
     if (const std::string_view own = field_of(message, domain).bytes; !is_own_domain(own)) {
       node.kind = printable(own) + "." + node.kind;
+      node.function = {own, field_of(message, op_type).bytes, field_of(message, overload).bytes};
     }
+    const std::string_view title = node.name.empty() ? field_of(message, output).bytes : node.name;
     for_each_field(message, [&](const Field& field) {
       count();
       if (field.number == input) node.inputs.push_back(field.bytes);
       if (field.number == output) node.outputs.push_back(field.bytes);
       if (field.number == attribute)
-        node.attributes[field_of(field.bytes, attribute_name).bytes] = parse_attribute(field.bytes);
+        node.attributes[field_of(field.bytes, attribute_name).bytes] = parse_attribute(field.bytes, title);
     });
     return node;
   }
 
-  Attribute parse_attribute(std::string_view message) {
-    enum { real = 2, integer, text, tensor, reals = 7, integers, type = 20 };
+  Attribute parse_attribute(std::string_view message, std::string_view owner) {
+    enum { real = 2, integer, text, tensor, graph, reals, integers, type = 20, reference };
     enum { float_type = 1, int_type };
     Attribute attribute;
     for_each_field(message, [&](const Field& field) {
@@ -89,6 +121,9 @@ class ModelParser {
         append_integers(field, attribute.integers, most_entries);
       if (field.number == text) attribute.text = field.bytes;
       if (field.number == tensor) attribute.tensor = field.bytes;
+      if (field.number == graph && attribute.subgraphs.empty())
+        attribute.subgraphs.push_back(parse_subgraph(field.bytes, owner));
+      if (field.number == reference) attribute.reference = field.bytes;
       if (field.number != real && field.number != reals) return;
       for (std::size_t at = 0; at + sizeof(float) <= field.bytes.size(); at += sizeof(float)) {
         count();
@@ -114,9 +149,8 @@ class ModelParser {
     return input;
   }
 
-  static constexpr std::size_t most_entries = 1'000'000;
   std::size_t entries_ = 0;
-  ModelFile model_;
+  int depth_ = 0;
 };
 
 }  // namespace

@@ -60,6 +60,23 @@ Tensor integers_of(std::vector<std::int64_t> values) {
   return constant_of(dims, {.integral = true, .integers = std::move(values)});
 }
 
+Tensor integer_of(std::int64_t value) { return constant_of({}, {.integral = true, .integers = {value}}); }
+
 Tensor scalar_of(float value) { return constant_of({}, {.reals = {value}}); }
+
+Tensor sequence_of(std::vector<Tensor> elements) {
+  require_sequence_length(std::ssize(elements));
+  require(std::ranges::all_of(elements, [](const Tensor& any) { return any.form == Tensor::tensor; }),
+          "a sequence can hold only tensors");
+  return {.form = Tensor::sequence,
+          .elements = std::make_shared<const std::vector<Tensor>>(std::move(elements))};
+}
+
+void require_sequence_length(std::int64_t length) {
+  constexpr std::int64_t longest = 4096;
+  require(length <= longest, fmt::format("a sequence of {} tensors is over the limit of {}. Export the model "
+                                         "with fewer parts, or with one tensor in their place",
+                                         length, longest));
+}
 
 }  // namespace cnnbench::onnx

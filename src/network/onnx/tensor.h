@@ -47,8 +47,11 @@ struct BatchPlace {
 };
 
 // Either a constant, or a view of a node's value. The graph is converted for a batch of one image. Reshapes,
-// transposes and slices only change the view, and cost nothing when they cancel.
+// transposes and slices only change the view, and cost nothing when they cancel. ONNX's other kinds of value
+// are a sequence of such tensors, and an optional, which is the value that it holds or else nothing.
 struct Tensor {
+  enum Form { tensor, sequence, nothing };
+
   Dims dims;
   std::shared_ptr<const Numbers> constant;
   std::string name;          // of a constant, for the variable that it may become
@@ -59,12 +62,20 @@ struct Tensor {
   Layout layout;
   BatchPlace batch;  // it holds only for an operator's own inputs, and not for what is made from them
 
+  Form form = tensor;
+  std::shared_ptr<const std::vector<Tensor>> elements;  // of a sequence
+
   [[nodiscard]] int rank() const { return static_cast<int>(dims.size()); }
   [[nodiscard]] bool is_constant() const { return constant != nullptr; }
 };
 
 Tensor constant_of(Dims dims, Numbers numbers, std::string name = {});
 Tensor integers_of(std::vector<std::int64_t> values);
+Tensor integer_of(std::int64_t value);
 Tensor scalar_of(float value);
+
+// These two throw when a sequence is over the limit.
+Tensor sequence_of(std::vector<Tensor> elements);
+void require_sequence_length(std::int64_t length);
 
 }  // namespace cnnbench::onnx

@@ -10,9 +10,19 @@
 namespace cnnbench::onnx {
 
 const Tensor& Use::input(std::size_t i) const {
+  require(value(i).form == Tensor::tensor, fmt::format("its input {} must be a tensor", i + 1));
+  return value(i);
+}
+
+const Tensor& Use::value(std::size_t i) const {
   require(has(i), fmt::format("its input {} is missing", i + 1));
   allow_input(i);
   return *inputs[i];
+}
+
+const std::vector<Tensor>& Use::sequence(std::size_t i) const {
+  require(value(i).form == Tensor::sequence, fmt::format("its input {} must be a sequence", i + 1));
+  return *value(i).elements;
 }
 
 const Tensor& Use::constant(std::size_t i) const {
@@ -74,6 +84,12 @@ int Use::choice(std::string_view name, const std::vector<std::string_view>& choi
   require(found != choices.end(), fmt::format("its {} is '{}', and cnnbench has only {}", name,
                                               printable(find(name)->text), fmt::join(choices, ", ")));
   return static_cast<int>(found - choices.begin());
+}
+
+Tensor Use::give(std::vector<Tensor> outputs) {
+  require(!outputs.empty(), "it has no output");
+  later_outputs.assign(outputs.begin() + 1, outputs.end());
+  return outputs.front();
 }
 
 void Use::refuse_what_was_not_asked_for() const {

@@ -13,6 +13,8 @@
 
 namespace cnnbench::onnx {
 
+class Scope;
+
 // One use of an operator in a file. Asking for what it lacks throws ops::InvalidNode. It notes which inputs
 // and attributes were asked for, so that one which the converter does not know is refused and never ignored.
 struct Use {
@@ -20,6 +22,7 @@ struct Use {
   TensorReader& reader;
   const FileNode& node;
   std::int64_t opset;
+  Scope& scope;
   std::vector<std::optional<Tensor>> inputs;
   std::vector<Tensor> later_outputs;  // after the one that the converter returns
   // Where the outputs have the images. If unset, it is as far from the last axis as in the inputs.
@@ -27,6 +30,9 @@ struct Use {
 
   [[nodiscard]] bool has(std::size_t i) const { return i < inputs.size() && inputs[i]; }
   [[nodiscard]] const Tensor& input(std::size_t i = 0) const;
+  // The same, but it may be a sequence or an empty optional too.
+  [[nodiscard]] const Tensor& value(std::size_t i = 0) const;
+  [[nodiscard]] const std::vector<Tensor>& sequence(std::size_t i = 0) const;
   [[nodiscard]] const Tensor& constant(std::size_t i) const;
   [[nodiscard]] double number(std::size_t i) const;
   // Input `i` or, as earlier opsets have it, the attribute.
@@ -42,6 +48,9 @@ struct Use {
   [[nodiscard]] float real(std::string_view name, float otherwise) const;
   // The place among `choices`, of which the first is the default.
   [[nodiscard]] int choice(std::string_view name, const std::vector<std::string_view>& choices) const;
+
+  // Returns the first output for a converter that has them all in a list.
+  Tensor give(std::vector<Tensor> outputs);
 
   // For those that cannot change the outputs that cnnbench computes.
   void allow(std::initializer_list<std::string_view> names) const { asked_attributes.insert(names); }
@@ -65,6 +74,7 @@ struct Converter {
     any_type,        // it also takes integers and truth values, and says what its result is
     own_type,        // it also takes integers, and its result has the type of its first input
     only_constants,  // it serves arithmetic on shapes and weights
+    finished,        // its outputs are inputs, or come from other operators, so nothing is left to settle
   };
   std::function<Tensor(Use&)> convert;
   Takes takes = reals;
@@ -75,12 +85,14 @@ using Converters = std::map<std::string, Converter>;
 void add_arithmetic(Converters& all);
 void add_attention(Converters& all);
 void add_constants(Converters& all);
+void add_control_flow(Converters& all);
 void add_indexing(Converters& all);
 void add_layouts(Converters& all);
 void add_norms(Converters& all);
 void add_products(Converters& all);
 void add_quantization(Converters& all);
 void add_reductions(Converters& all);
+void add_sequences(Converters& all);
 void add_windows(Converters& all);
 void add_resize(Converters& all);
 

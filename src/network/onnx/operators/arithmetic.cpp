@@ -172,7 +172,7 @@ void add_logic(Converters& all) {
 void add_arithmetic(Converters& all) {
   add_activations(all);
   add_logic(all);
-  all["Identity"] = {[](Use& use) { return use.input(); }, Converter::any_type};
+  all["Identity"] = {[](Use& use) { return use.value(); }, Converter::finished};
   all["Dropout"] = {convert_dropout};
   all["Cast"] = {[](Use& use) { return cast(use, use.integer("to", 0)); }, Converter::any_type};
   all["CastLike"] = {[](Use& use) {

@@ -4,6 +4,7 @@
 
 #include "network/onnx/algebra.h"
 #include "network/onnx/batch.h"
+#include "network/onnx/scope.h"
 
 namespace cnnbench::onnx {
 namespace {
@@ -12,10 +13,7 @@ Tensor convert_constant(Use& use) {
   require(use.node.attributes.size() == 1, "it needs one value");
   const auto& [name, value] = *use.node.attributes.begin();
   use.allow({name});
-  if (name != "value") return listed_constant(name, value);
-  Tensor tensor = use.reader.read(value.tensor);
-  use.draft.earn(count_of(tensor.dims));
-  return tensor;
+  return name == "value" ? use.scope.weight(value.tensor) : listed_constant(name, value);
 }
 
 Tensor convert_shape(Use& use) {
@@ -83,7 +81,7 @@ void add_constants(Converters& all) {
   all["Shape"] = {convert_shape, Converter::any_type};
   all["Size"] = {[](Use& use) {
                    const std::int64_t images = use.input().batch.is_known() ? use.draft.file_batch() : 1;
-                   return reshaped(integers_of({images * count_of(use.input().dims)}), {});
+                   return integer_of(images * count_of(use.input().dims));
                  },
                  Converter::any_type};
   all["ConstantOfShape"] = {convert_constant_of_shape, Converter::only_constants};
