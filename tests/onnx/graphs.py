@@ -38,7 +38,7 @@ class Graph:
         return results[0] if outputs == 1 else results
 
     def subgraph(self, build, inputs, outputs):
-        """`build` takes a Graph and the inputs' names, and returns the outputs'. The lists give their types."""
+        """`build` takes a Graph and the inputs' names, and returns the outputs'. The lists have types."""
         self.subgraphs += 1
         inner = Graph(self.opset, seed=self.random)
         inner.prefix = f"{self.prefix}graph{self.subgraphs}/"

@@ -1,5 +1,6 @@
 """Uses of each operator, by operator and opset. Each takes a Graph and a value of 6 x 7 x 9 an image."""
 
+import functools
 import itertools
 
 import numpy as np
@@ -267,6 +268,39 @@ for kind in ("Less", "LessOrEqual", "Greater", "GreaterOrEqual", "Equal"):
 add("Where", lambda g, x: g.op("Where", g.random.normal(size=(7, 9)) > 0, 1.5, x), "by a constant")
 
 
+# Operators that are made of simpler ones
+for attributes in ({}, {"alpha": 1.7}):
+    case("Celu", **attributes)
+    case("ThresholdedRelu", **attributes)
+case("Shrink")
+case("Shrink", lambd=1.5, bias=0.4)
+case("MeanVarianceNormalization", axes=[2, 3])
+case("MeanVarianceNormalization", axes=[1])
+case("CenterCropPad", [4, 12], axes=[2, -1])
+case("CenterCropPad", [9, 4], axes=[1, 3])
+case("LpPool", kernel_shape=[3, 2])
+case("LpPool", kernel_shape=[3, 3], p=3, strides=[2, 2], pads=[1, 0, 1, 2])
+case("LpPool", kernel_shape=[2, 2], p=1, strides=[2, 2], ceil_mode=1)
+case("LpPool", kernel_shape=[2, 3], dilations=[2, 1])
+case("GlobalLpPool")
+case("GlobalLpPool", p=3)
+
+
+def rotate(g, x, merges_heads, **attributes):
+    x = g.op("Slice", x, [0], [8], [3])
+    tokens = 6 if merges_heads else 7
+    if merges_heads:
+        x, attributes = g.op("Reshape", x, [0, 6, 56]), {**attributes, "num_heads": 7}
+    positions = g.op("Expand", np.arange(tokens)[::-1], g.op("Concat", size(g, x, 0), [1], axis=0))
+    pairs = attributes.get("rotary_embedding_dim", 8) // 2
+    return g.op("RotaryEmbedding", x, g.weight(9, pairs), g.weight(9, pairs), positions, **attributes)
+
+
+for merges_heads, interleaved, turned in itertools.product((False, True), (0, 1), (4, 8)):
+    options = {"merges_heads": merges_heads, "interleaved": interleaved, "rotary_embedding_dim": turned}
+    add("RotaryEmbedding", functools.partial(rotate, **options), str(options), opset=23)
+
+
 # Sequences and optionals
 def edit_a_sequence(g, x):
     parts = g.op("SequenceInsert", g.op("SequenceEmpty"), g.op("Neg", x))
@@ -281,7 +315,8 @@ def stack(g, x):
 
 def unbind(g, x):
     rows = g.op("SplitToSequence", x, axis=2, keepdims=0)
-    return g.op("Mul", g.op("SequenceAt", rows, -2), g.op("SequenceAt", rows, 1))
+    same_by_pytorch = g.op("SplitToSequence", x, 1, axis=2, keepdims=0)
+    return g.op("Mul", g.op("SequenceAt", rows, -2), g.op("SequenceAt", same_by_pytorch, 1))
 
 
 def last_chunk(g, x):
@@ -300,6 +335,20 @@ def unwrap_an_optional(g, x):
 
 for build in (edit_a_sequence, stack, unbind, last_chunk, unwrap_an_optional):
     add("sequences", build, build.__name__)
+
+
+# Control flow
+def branch_in_a_scan(g, x):
+    def body(b, total, gain):
+        then = b.subgraph(lambda c: [c.op("Add", total, x)], [], [TensorProto.FLOAT])
+        otherwise = b.subgraph(lambda c: [c.op("Mul", total, gain)], [], [TensorProto.FLOAT])
+        return [b.op("If", b.op("Less", gain, 0.0), then_branch=then, else_branch=otherwise)]
+
+    subgraph = g.subgraph(body, [TensorProto.FLOAT] * 2, [TensorProto.FLOAT])
+    return g.op("Scan", x, [0.5, -1.0, 2.0], body=subgraph, num_scan_inputs=1)
+
+
+add("control_flow", branch_in_a_scan)
 
 
 # The arithmetic on shapes and constants that exporters write

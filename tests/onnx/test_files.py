@@ -197,7 +197,7 @@ def refusal(cnnbench):
 
 def test_all_unsupported_operators_are_listed_at_once(refusal):
     g = Graph()
-    kinds = ["Hardmax", "GridSample", "LSTM"]
+    kinds = ["Hardmax", "RoiAlign", "LSTM"]
     x = g.input
     for kind in kinds:
         x = g.op("Relu", g.op(kind, x))

@@ -7,13 +7,20 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from onnx import TensorProto, helper, numpy_helper
+from graphs import Graph
+from onnx import TensorProto, defs, helper, numpy_helper
 from onnx.backend.test.case import node as node_cases
 
-TABLE = (Path(__file__).parents[2] / "docs/onnx.md").read_text(encoding="utf-8").split("## Operators")[1]
-LISTED = set(
-    re.findall(r"[A-Z]\w*", " ".join(re.findall(r"^\|.*\|(.*)\|$", TABLE.split("\n## ")[0], re.MULTILINE)))
-)
+DOCS = (Path(__file__).parents[2] / "docs/onnx.md").read_text(encoding="utf-8")
+
+
+def operators_under(heading):
+    section = DOCS.split(f"## {heading}\n")[1].split("\n## ")[0]
+    cells = re.findall(r"^\|.*\|(.*)\|$", section, re.MULTILINE)[1:]
+    return set(re.findall(r"[A-Z]\w*", " ".join(cells)))
+
+
+LISTED, REFUSED = operators_under("Operators"), operators_under("Operators that are refused")
 
 # ONNX Runtime and PyTorch place the corners by the output's whole size, as the text has it, and so
 # does cnnbench. These two cases take the size before it is rounded down.
@@ -92,3 +99,14 @@ def test_each_case_gives_its_outputs_or_is_refused(cases, build_folder, tmp_path
     print(f"{len(right)} right, {len(cases) - len(right) - len(wrong)} refused")
     assert wrong == []
     assert len(right) > least_share * len(cases) > 500
+
+
+def test_the_docs_say_of_each_standard_operator_whether_cnnbench_has_it(build_folder, tmp_path):
+    standard = {schema.name for schema in defs.get_all_schemas() if not schema.domain}
+    assert standard == LISTED ^ REFUSED
+    for kind in standard:
+        g = Graph()
+        (tmp_path / kind).write_bytes(g.model(g.op("Add", g.input, g.op(kind))).SerializeToString())
+    subprocess.run([build_folder / "onnx_evaluate", *standard], cwd=tmp_path, check=True)
+    lacking = {path.stem for path in tmp_path.glob("*.refused") if "all of its operators" in path.read_text()}
+    assert lacking == REFUSED

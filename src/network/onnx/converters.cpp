@@ -14,8 +14,9 @@ const Converter* converter_for(const std::string& kind) {
   static const Converters all = [] {
     Converters table;
     for (const auto add :
-         {add_arithmetic, add_attention, add_constants, add_control_flow, add_indexing, add_layouts,
-          add_norms, add_products, add_quantization, add_reductions, add_sequences, add_windows, add_resize})
+         {add_arithmetic, add_attention, add_bits, add_composites, add_constants, add_control_flow, add_grids,
+          add_indexing, add_layouts, add_norms, add_products, add_quantization, add_reductions, add_sequences,
+          add_signals, add_windows, add_resize})
       add(table);
     return table;
   }();

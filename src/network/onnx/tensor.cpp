@@ -31,6 +31,24 @@ std::string describe(const Dims& dims) {
                      fmt::join(dims.begin(), dims.begin() + std::min(std::ssize(dims), most_shown), ", "));
 }
 
+Dims position_of(std::int64_t place, const Dims& dims) {
+  Dims position(dims.size());
+  for (std::size_t axis = dims.size(); axis-- > 0; place /= dims[axis]) position[axis] = place % dims[axis];
+  return position;
+}
+
+std::int64_t place_of(std::span<const std::int64_t> position, const Dims& dims) {
+  require(position.size() <= dims.size(), "an index has more axes than its input");
+  std::int64_t place = 0;
+  for (std::size_t axis = 0; axis < dims.size(); ++axis) {
+    const std::int64_t index = axis < position.size() ? position[axis] : 0;
+    if (index < -dims[axis] || index >= dims[axis])
+      throw ops::InvalidNode(fmt::format("its index {} lies outside an axis of {}", index, dims[axis]));
+    place = place * dims[axis] + (index < 0 ? index + dims[axis] : index);
+  }
+  return place;
+}
+
 void Numbers::set(std::size_t i, double value) {
   if (integral) {
     constexpr double largest = 0x1p62;

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -19,6 +20,11 @@ inline constexpr std::int64_t most_values = std::int64_t{1} << 28;  // in a weig
 std::int64_t count_of(const Dims& dims);
 // "[1, 3, 224, 224]"
 std::string describe(const Dims& dims);
+
+// Of the value at `place`, along each axis.
+Dims position_of(std::int64_t place, const Dims& dims);
+// A position for only the first axes names the start of all that lies inside them.
+std::int64_t place_of(std::span<const std::int64_t> position, const Dims& dims);
 
 // All of ONNX's floating-point types are held as fp32, and its integers and booleans as int64.
 struct Numbers {

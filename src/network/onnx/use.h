@@ -84,8 +84,11 @@ using Converters = std::map<std::string, Converter>;
 // The files in operators/, by the ONNX specification.
 void add_arithmetic(Converters& all);
 void add_attention(Converters& all);
+void add_bits(Converters& all);
+void add_composites(Converters& all);
 void add_constants(Converters& all);
 void add_control_flow(Converters& all);
+void add_grids(Converters& all);
 void add_indexing(Converters& all);
 void add_layouts(Converters& all);
 void add_norms(Converters& all);
@@ -93,6 +96,7 @@ void add_products(Converters& all);
 void add_quantization(Converters& all);
 void add_reductions(Converters& all);
 void add_sequences(Converters& all);
+void add_signals(Converters& all);
 void add_windows(Converters& all);
 void add_resize(Converters& all);
 

@@ -47,6 +47,7 @@ Tensor cast(Use& use, std::int64_t type) {
             "it rounds values that depend on the image to integers. Export the model without that cast");
     return x;
   }
+  x.element = type;
   if (x.integral && type == i64) return x;
   const double least = type == i8 || type == i16 || type == i32 || type == i64 ? -range / 2 : 0;
   x = folded(use.draft, x, true, [=](double value) {

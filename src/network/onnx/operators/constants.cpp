@@ -59,14 +59,39 @@ Tensor convert_is_inf(Use& use) {
                 [=](double x) { return std::isinf(x) && (x < 0 ? below : above); });
 }
 
-template <class Operation>
-Tensor convert_bitwise(Use& use) {
-  require(use.constant(0).integral && use.constant(1).integral, "its inputs must be integers");
-  return folded(use.draft, use.constant(0), use.constant(1), true, [](double a, double b) {
-    // A double holds every integer only up to there.
-    require(std::max(std::abs(a), std::abs(b)) < 0x1p53, "its integers must fit in 53 bits");
-    return static_cast<double>(Operation{}(static_cast<std::int64_t>(a), static_cast<std::int64_t>(b)));
-  });
+// By Gaussian elimination, with the largest pivot in each column.
+double determinant_of(std::vector<double> matrix, std::int64_t size) {
+  const auto row = [&](std::int64_t i) { return std::span(matrix).subspan(i * size, size); };
+  double determinant = 1;
+  for (std::int64_t k = 0; k < size; ++k) {
+    std::int64_t pivot = k;
+    for (std::int64_t i = k + 1; i < size; ++i) {
+      if (std::abs(row(i)[k]) > std::abs(row(pivot)[k])) pivot = i;
+    }
+    if (row(pivot)[k] == 0) return 0;
+    if (pivot != k) std::ranges::swap_ranges(row(k), row(pivot));
+    determinant *= pivot == k ? row(k)[k] : -row(k)[k];
+    for (std::int64_t i = k + 1; i < size; ++i) {
+      const double factor = row(i)[k] / row(k)[k];
+      for (std::int64_t j = k; j < size; ++j) row(i)[j] -= factor * row(k)[j];
+    }
+  }
+  return determinant;
+}
+
+Tensor convert_det(Use& use) {
+  const Tensor& x = use.constant(0);
+  require(x.rank() >= 2 && x.dims.back() == x.dims[x.rank() - 2], "its input must be square matrices");
+  const std::int64_t size = x.dims.back();
+  const Dims dims(x.dims.begin(), x.dims.end() - 2);
+  use.draft.spend(count_of(dims) + count_of(x.dims) * (2 + size / 64));
+  Numbers determinants;
+  for (std::int64_t place = 0, end = count_of(dims); place < end; ++place) {
+    std::vector<double> matrix(size * size);
+    for (std::size_t i = 0; i < matrix.size(); ++i) matrix[i] = (*x.constant)[place * matrix.size() + i];
+    determinants.push_back(determinant_of(std::move(matrix), size));
+  }
+  return constant_of(dims, std::move(determinants));
 }
 
 Converter of_one_constant(double (*fold)(double)) {
@@ -88,9 +113,9 @@ void add_constants(Converters& all) {
   all["Range"] = {convert_range, Converter::only_constants};
   all["Mod"] = {convert_mod, Converter::only_constants};
   all["IsInf"] = {convert_is_inf, Converter::only_constants};
-  all["BitwiseAnd"] = {convert_bitwise<std::bit_and<>>, Converter::only_constants};
-  all["BitwiseOr"] = {convert_bitwise<std::bit_or<>>, Converter::only_constants};
-  all["BitwiseXor"] = {convert_bitwise<std::bit_xor<>>, Converter::only_constants};
+  all["Det"] = {convert_det, Converter::only_constants};
+  all["Expm1"] = of_one_constant(std::expm1);
+  all["Log1p"] = of_one_constant(std::log1p);
   all["Floor"] = of_one_constant(std::floor);
   all["Ceil"] = of_one_constant(std::ceil);
   all["Round"] = of_one_constant(std::nearbyint);

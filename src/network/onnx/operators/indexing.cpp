@@ -3,33 +3,14 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
 #include <numeric>
 
 #include "network/onnx/algebra.h"
-#include "network/onnx/use.h"
+#include "network/onnx/converters.h"
 
 namespace cnnbench::onnx {
 namespace {
-
-// Of the value at `place`, along each axis.
-Dims position_of(std::int64_t place, const Dims& dims) {
-  Dims position(dims.size());
-  for (std::size_t axis = dims.size(); axis-- > 0; place /= dims[axis]) position[axis] = place % dims[axis];
-  return position;
-}
-
-// A position for only the first axes names the start of all that lies inside them.
-std::int64_t place_of(std::span<const std::int64_t> position, const Dims& dims) {
-  require(position.size() <= dims.size(), "an index has more axes than its input");
-  std::int64_t place = 0;
-  for (std::size_t axis = 0; axis < dims.size(); ++axis) {
-    const std::int64_t index = axis < position.size() ? position[axis] : 0;
-    if (index < -dims[axis] || index >= dims[axis])
-      throw ops::InvalidNode(fmt::format("its index {} lies outside an axis of {}", index, dims[axis]));
-    place = place * dims[axis] + (index < 0 ? index + dims[axis] : index);
-  }
-  return place;
-}
 
 // The places in the first input that the second names, and the shape that they make.
 struct Lookup {
@@ -54,15 +35,22 @@ Lookup by_tuples(Use& use) {
   const Dims& data = use.constant(0).dims;
   Lookup lookup{{}, use.constant(1).dims};
   const Dims indices = use.integers(1);
-  require(use.integer("batch_dims", 0) == 0, "cnnbench has only a batch_dims of 0");
+  const std::int64_t shared = use.integer("batch_dims", 0);
   const std::int64_t length = lookup.dims.empty() ? 0 : lookup.dims.back();
-  require(length > 0 && length <= std::ssize(data), "its indices do not match its input's axes");
+  require(shared >= 0 && shared < std::ssize(lookup.dims) && length > 0 &&
+              shared + length <= std::ssize(data) &&
+              std::equal(data.begin(), data.begin() + shared, lookup.dims.begin()),
+          "its indices do not match its input's axes");
   lookup.dims.pop_back();
-  lookup.dims.insert(lookup.dims.end(), data.begin() + length, data.end());
+  const Dims tuples = lookup.dims;
+  lookup.dims.insert(lookup.dims.end(), data.begin() + shared + length, data.end());
   use.draft.spend(2 * count_of(lookup.dims));
-  const std::int64_t inside = count_of({data.begin() + length, data.end()});
-  for (std::size_t first = 0; first < indices.size(); first += length) {
-    const std::int64_t start = place_of(std::span(indices).subspan(first, length), data);
+  const std::int64_t inside = count_of({data.begin() + shared + length, data.end()});
+  for (std::int64_t first = 0; first < std::ssize(indices); first += length) {
+    Dims position = position_of(first / length, tuples);
+    position.resize(shared);
+    position.insert(position.end(), indices.begin() + first, indices.begin() + first + length);
+    const std::int64_t start = place_of(position, data);
     for (std::int64_t i = 0; i < inside; ++i) lookup.places.push_back(start + i);
   }
   return lookup;
@@ -195,9 +183,13 @@ Tensor convert_one_hot(Use& use) {
   return constant_of(dims, std::move(values));
 }
 
+Tensor flat_unless_along_an_axis(const Use& use) {
+  return use.find("axis") != nullptr ? use.constant(0)
+                                     : reshaped(use.constant(0), {count_of(use.input().dims)});
+}
+
 Tensor convert_compress(Use& use) {
-  const bool has_axis = use.find("axis") != nullptr;
-  const Tensor x = has_axis ? use.constant(0) : reshaped(use.constant(0), {count_of(use.input().dims)});
+  const Tensor x = flat_unless_along_an_axis(use);
   const int axis = axis_in(use.integer("axis", 0), x.rank());
   const Dims condition = use.integers(1);
   require(std::ssize(condition) <= x.dims[axis], "its condition is longer than its axis");
@@ -228,6 +220,67 @@ Tensor convert_top_k(Use& use) {
   return constant_of(positions.dims, std::move(values));
 }
 
+// Before opset 13 it takes in all the later axes too.
+Tensor convert_hardmax(Use& use) {
+  const Tensor& x = use.constant(0);
+  const int axis = axis_in(use.integer("axis", use.opset < 13 ? 1 : -1), x.rank());
+  const auto end = use.opset < 13 ? x.dims.end() : x.dims.begin() + axis + 1;
+  const Dims merged{count_of({x.dims.begin(), x.dims.begin() + axis}), count_of({x.dims.begin() + axis, end}),
+                    count_of({end, x.dims.end()})};
+  const Tensor places = applied(use, "ArgMax", {reshaped(x, merged)}, {{"axis", {{1}}}, {"keepdims", {{0}}}});
+  const Tensor off_and_on = constant_of({2}, {.reals = {0, 1}});
+  return reshaped(applied(use, "OneHot", {places, integer_of(merged[1]), off_and_on}, {{"axis", {{1}}}}),
+                  x.dims);
+}
+
+Tensor convert_reverse_sequence(Use& use) {
+  const Tensor& x = use.constant(0);
+  const int batch = axis_in(use.integer("batch_axis", 1), x.rank());
+  const int time = axis_in(use.integer("time_axis", 0), x.rank());
+  const Dims lengths = use.integers(1);
+  require(batch != time && std::ssize(lengths) == x.dims[batch], "it needs a length for each sequence");
+  use.draft.spend(2 * count_of(x.dims));
+  Numbers values{x.integral};
+  for (std::int64_t place = 0; place < std::ssize(*x.constant); ++place) {
+    Dims position = position_of(place, x.dims);
+    const std::int64_t length = lengths[position[batch]];
+    if (position[time] < length) position[time] = length - 1 - position[time];
+    values.push_back((*x.constant)[place_of(position, x.dims)]);
+  }
+  return constant_of(x.dims, std::move(values));
+}
+
+Tensor convert_unique(Use& use) {
+  const Tensor x = flat_unless_along_an_axis(use);
+  const int axis = axis_in(use.integer("axis", 0), x.rank());
+  Axes order = other_axes(x, {axis});
+  const std::int64_t length = count_of(dims_along(x.dims, order));
+  order.insert(order.begin(), axis);
+  const Tensor slices = transposed(use.draft, x, order);
+  use.draft.spend(x.dims[axis] * (32 + 2 * length));
+  std::map<std::vector<double>, Dims> places_of_each;
+  for (std::int64_t place = 0; place < x.dims[axis]; ++place) {
+    std::vector<double> slice(length);
+    for (std::int64_t i = 0; i < length; ++i) slice[i] = (*slices.constant)[place * length + i];
+    require(std::ranges::none_of(slice, [](double value) { return std::isnan(value); }),
+            "its input holds a value that is not a number");
+    places_of_each[slice].push_back(place);
+  }
+  std::vector<Dims> groups;
+  for (auto& [slice, places] : places_of_each) groups.push_back(std::move(places));
+  if (!use.flag("sorted", true)) std::ranges::sort(groups);
+  Dims firsts;
+  Dims inverse(x.dims[axis]);
+  Dims counts;
+  for (const Dims& places : groups) {
+    for (const std::int64_t place : places) inverse[place] = std::ssize(firsts);
+    firsts.push_back(places.front());
+    counts.push_back(std::ssize(places));
+  }
+  use.later_outputs = {integers_of(firsts), integers_of(inverse), integers_of(counts)};
+  return applied(use, "Gather", {x, integers_of(firsts)}, {{"axis", {{axis}}}});
+}
+
 }  // namespace
 
 void add_indexing(Converters& all) {
@@ -240,6 +293,9 @@ void add_indexing(Converters& all) {
   all["NonZero"] = {convert_non_zero, Converter::only_constants};
   all["OneHot"] = {convert_one_hot, Converter::only_constants};
   all["Compress"] = {convert_compress, Converter::only_constants};
+  all["Hardmax"] = {convert_hardmax, Converter::only_constants};
+  all["ReverseSequence"] = {convert_reverse_sequence, Converter::only_constants};
+  all["Unique"] = {convert_unique, Converter::only_constants};
   all["ArgMax"] = position_of_extreme(true);
   all["ArgMin"] = position_of_extreme(false);
   all["TopK"] = {convert_top_k, Converter::only_constants};

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numbers>
 
 #include "network/onnx/algebra.h"
 #include "network/onnx/batch.h"
@@ -129,17 +130,55 @@ Converter global_pool_of(const Reduction& reduce) {
   return {[=](Use& use) { return reduce(use.draft, use.input(), working_axes_from(use.input(), 2)); }};
 }
 
+std::int64_t axis_from_input(const Use& use) {
+  const Dims named = use.integers(1);
+  require(named.size() == 1, "it needs one axis");
+  return named.front();
+}
+
 // Adds ever more distant neighbours, so that n values take log n steps.
 Tensor convert_cumulative_sum(Use& use) {
   Tensor sums = use.input();
-  const Dims named = use.integers(1);
-  require(named.size() == 1, "it needs one axis");
-  const int axis = working_axis(sums, named.front());
+  const int axis = working_axis(sums, axis_from_input(use));
   const int direction = use.flag("reverse") ? -1 : 1;
   if (use.flag("exclusive")) sums = shifted(use.draft, sums, axis, direction);
   for (int distance = 1; distance < sums.dims[axis]; distance *= 2)
     sums = sum(use.draft, sums, shifted(use.draft, sums, axis, direction * distance));
   return sums;
+}
+
+// Of a constant: `start`, joined with each value up to that place.
+Tensor running_totals(Use& use, std::int64_t named_axis, double start, const Fold& join,
+                      bool exclusive = false, bool reverse = false) {
+  const Tensor& x = use.constant(0);
+  const int axis = axis_in(named_axis, x.rank());
+  const std::int64_t extent = x.dims[axis];
+  const std::int64_t inside = count_of({x.dims.begin() + axis + 1, x.dims.end()});
+  use.draft.spend(2 * count_of(x.dims));
+  Numbers totals = *x.constant;
+  for (std::int64_t line = 0; line * extent < std::ssize(totals) && extent > 0; ++line) {
+    double total = start;
+    for (std::int64_t i = 0; i < extent; ++i) {
+      const std::int64_t place =
+          (line / inside * extent + (reverse ? extent - 1 - i : i)) * inside + line % inside;
+      const double next = join(total, totals[place]);
+      totals.set(place, exclusive ? total : next);
+      total = next;
+    }
+  }
+  return constant_of(x.dims, std::move(totals));
+}
+
+Tensor convert_cumulative_product(Use& use) {
+  return running_totals(use, axis_from_input(use), 1, std::multiplies<>(), use.flag("exclusive"),
+                        use.flag("reverse"));
+}
+
+Tensor convert_log_cumulative_sum_exp(Use& use) {
+  return running_totals(use, use.integer("axis", 0), -HUGE_VAL, [](double a, double b) {
+    // The difference of two like infinities has no value.
+    return a == b ? a + std::numbers::ln2 : std::max(a, b) + std::log1p(std::exp(-std::abs(a - b)));
+  });
 }
 
 }  // namespace
@@ -194,6 +233,8 @@ void add_reductions(Converters& all) {
   all["ReduceLogSum"] = reduction_of(sum_between(same, {Function::log}));
   all["ReduceLogSumExp"] = reduction_of(log_sum_exp_along);
   all["CumSum"] = {convert_cumulative_sum};
+  all["CumProd"] = {convert_cumulative_product, Converter::only_constants};
+  all["LogCumSumExp"] = {convert_log_cumulative_sum_exp, Converter::only_constants};
   all["LpNormalization"] = {[=](Use& use) {
     const std::int64_t p = use.integer("p", 2);
     require(p == 1 || p == 2, "its p must be 1 or 2");

@@ -62,7 +62,10 @@ Dims part_sizes(const Use& use, std::int64_t extent) {
 Tensor convert_split_to_sequence(Use& use) {
   const Tensor& x = use.input();
   const int axis = working_axis(x, use.integer("axis", 0));
-  const bool keeps_axis = use.flag("keepdims", true) || use.has(1);
+  // By the specification, any split overrides keepdims. But PyTorch writes unbind with a split of 1, and ONNX
+  // Runtime then drops the axis.
+  const bool in_ones = !use.has(1) || (use.input(1).rank() == 0 && use.number(1) == 1);
+  const bool keeps_axis = use.flag("keepdims", true) || !in_ones;
   const Dims sizes = part_sizes(use, x.dims[axis]);
   require_sequence_length(std::ssize(sizes));
   const Tensor axes = integers_of({axis});

@@ -4,6 +4,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "network/onnx/algebra.h"
+#include "network/onnx/reductions.h"
 #include "network/onnx/use.h"
 
 namespace cnnbench::onnx {
@@ -194,6 +196,31 @@ Tensor convert_average_pool(Use& use) {
   return sliding.result(use.draft.add(op, {sliding.input}));
 }
 
+// The p-th root of what `add_up` makes of the p-th powers of the values' sizes.
+Tensor lp_norms(Use& use, const Tensor& x, const std::function<Tensor(const Tensor&)>& add_up) {
+  const auto p = static_cast<float>(in_range(use.integer("p", 2), 1, "p"));
+  const Tensor sizes = p == 2 ? x : activated(use.draft, x, {Function::leaky_relu, -1});
+  return power(use.draft, add_up(power(use.draft, sizes, p)), 1 / p);
+}
+
+// All of the padding counts in the mean, so that one factor turns each into a sum.
+Tensor convert_lp_pool(Use& use) {
+  Sliding sliding(use, use.list("kernel_shape"));
+  const Window window = pool_window(use, sliding);
+  const ops::Resample mean{averaging_taps(window.rows, window.rows, sliding.shape.height, true),
+                           averaging_taps(window.columns, window.columns, sliding.shape.width, true)};
+  return lp_norms(use, sliding.result(sliding.input), [&](const Tensor& powers) {
+    const Tensor means = sliding.result(use.draft.add(mean, {powers.node}));
+    return affine(use.draft, means, static_cast<float>(window.taps()), 0);
+  });
+}
+
+Tensor convert_global_lp_pool(Use& use) {
+  const Axes pixels = working_axes_from(use.input(), 2);
+  return lp_norms(use, use.input(),
+                  [&](const Tensor& powers) { return sum_along(use.draft, powers, pixels); });
+}
+
 // A constant may have any number of images, as a layer's filters are when a model merges its branches.
 Tensor folded_for_each_image(Use& use, Tensor (*convert)(Use&)) {
   const Tensor x = use.input();
@@ -237,6 +264,8 @@ void add_windows(Converters& all) {
   all["ConvTranspose"] = for_each_image(convert_conv_transpose);
   all["MaxPool"] = {for_each_image(convert_max_pool).convert, Converter::own_type};
   all["AveragePool"] = for_each_image(convert_average_pool);
+  all["LpPool"] = for_each_image(convert_lp_pool);
+  all["GlobalLpPool"] = {convert_global_lp_pool};
 }
 
 }  // namespace cnnbench::onnx
