@@ -40,10 +40,9 @@ struct BackToBack {
     const float* filter_scales;
   };
   // What happens between the two layers. It is fixed, because reading a list of steps for each chunk would be
-  // too slow. In int8 its two tensors are bytes.
+  // too slow. Its two tensors have their pixels evenly apart, and in int8 they are bytes.
   struct Between {
-    // A residual, or in a data gradient what the function read. These two have their pixels evenly apart.
-    StridedTensor operand;
+    StridedTensor operand;  // a residual, or in a data gradient what the function read
     StridedTensor stored;
     Function function;  // a common one, or the identity
     float alpha;

@@ -51,9 +51,8 @@ struct Problem {
   int channels;  // these two with their padding
   int filters;
   int groups;
-  // What its steps need room for in shared memory.
-  // Those that are copied there and changed: none, the input, or also a second one. An input of fp16 that
-  // the prologue quantises takes the room of two.
+  // How many tensors a prologue needs room for in shared memory: none, the input, or also a second one. An
+  // input of fp16 that it quantises counts as two.
   int prologue_tensors = 0;
   bool has_sums = false;
   int epilogue_operands = 0;  // that are as large as the result, and may be staged there
@@ -65,7 +64,7 @@ struct Problem {
   [[nodiscard]] constexpr int copied_tensors() const { return std::max(prologue_tensors, 1); }
   [[nodiscard]] constexpr int lanes() const { return layers::vector_lanes(element); }
   [[nodiscard]] constexpr bool is_int8() const { return layers::element_bytes(element) == 1; }
-  // The steps round products of bytes are those of fp16.
+  // The steps before and after products of bytes are those of fp16.
   [[nodiscard]] constexpr int result_lanes() const { return is_int8() ? lanes() / 2 : lanes(); }
   [[nodiscard]] constexpr int taps() const { return rows.size * columns.size; }
   [[nodiscard]] constexpr int phases() const { return rows.phases * columns.phases; }

@@ -82,7 +82,7 @@ enum class Repertoire {
   common,    // affine maps, activations without a mask, stores, and plain sums and products with a tensor
   prologue,  // what comes before a convolution in training: masks to store, and an operand's affine map
   epilogue,  // what comes after one: masks, slopes, a sampled operand, and sums
-  int8,      // what lies round a convolution of integers: sums with quantised tensors, and stores to them
+  int8,      // before and after a convolution of integers: sums with quantised tensors, and stores to them
   pass,      // all but sums
 };
 

@@ -12,12 +12,14 @@ using models::convolution_norm;
 using models::padded;
 
 // The widths end inside a vector, a chunk and a tile. Without a norm, a block's residual is its own input.
+// An RMS norm is for inference only.
 Workload perceptrons(int narrow, int wide, Task task = Task::infer) {
   NetworkBuilder net({3, 9, 11});
   ValueId x = net.convolution("stem", network_input, {narrow, padded(3)});
   for (const std::string name : {"centred", "rms", "plain"}) {
     ValueId y = name == "centred" ? net.bias(net.convolution("mix", x, {narrow, padded(3), narrow})) : x;
-    if (name != "plain") y = net.node(name, ops::LayerNorm{.centres = name == "centred"}, {y});
+    if (name != "plain")
+      y = net.node(name, ops::LayerNorm{.centres = name == "centred" || task == Task::train}, {y});
     y = net.activation(net.bias(net.convolution(name + ".widen", y, {wide})),
                        name == "rms" ? ops::Function::sigmoid : ops::Function::gelu);
     y = net.bias(net.convolution(name + ".narrow", y, {narrow}));
@@ -118,6 +120,18 @@ TEST_P(BackToBack, APerceptronAndItsNormTrainInOneLaunchEachWay) {
     EXPECT_EQ(run.launches("layer_norm") + run.launches("layer_norm_gradient"), 0) << narrow;
     EXPECT_THAT(run.check(), Passes()) << narrow;
   }
+}
+
+// They are data gradients too, but have a residual where training has a slope.
+TEST_P(BackToBack, TransposedLayersKeepTheirResidual) {
+  NetworkBuilder net({3, 5, 7});
+  const ValueId x = net.convolution("stem", network_input, {24, padded(3)});
+  const ValueId residual = net.convolution("side", x, {136, padded(3)});
+  const ValueId wide = net.transposed_convolution("widen", x, {136, Window::square(1, 1)});
+  const ValueId y = net.transposed_convolution("narrow", net.add(wide, residual), {24, Window::square(1, 1)});
+  const Workload workload = prepared(for_inference(
+      {.name = "transposed", .network = net.finish({net.convolution("head", y, {4, padded(3)})})}));
+  EXPECT_THAT(run_in<99>(workload, 0).check(), Passes());
 }
 
 TEST_P(BackToBack, ABottleneckEndsInTheKernelThatStartsTheNext) {

@@ -82,17 +82,19 @@ class Planner {
   // what the weight gradients read, so they are planned again at the end. Blocks come after their pass's
   // single layers, whose best times they must beat.
   void fuse_convolutions(Chooser& chooser) {
+    const bool infers = graph_.layout.infers();
     for (const Pass pass :
          {Pass::weight_gradient, Pass::data_gradient, Pass::forward, Pass::weight_gradient}) {
       for (const int index : convolutions(pass)) {
         if (cover_.owner(index) >= 0)
           try_proposals(index, proposals_for(cover_, index), chooser, Trial::for_real);
       }
-      if (pass != Pass::weight_gradient) fuse_blocks(pass, chooser);
+      if (!infers && pass != Pass::weight_gradient) fuse_blocks(convolutions(pass), chooser);
     }
+    if (infers) fuse_blocks(convolutions(), chooser);
   }
 
-  // Attention fuses with nothing, but more than one type of kernel may take it.
+  // More than one type of kernel may take an attention.
   void choose_attention(Chooser& chooser) {
     for (int index = 0; index < std::ssize(graph_.operations); ++index) {
       const int region = cover_.owner(index);
@@ -115,24 +117,24 @@ class Planner {
  private:
   enum class Trial { to_compare, for_real };
 
-  [[nodiscard]] std::vector<int> convolutions(Pass pass) const {
+  [[nodiscard]] std::vector<int> convolutions(std::optional<Pass> pass = {}) const {
     std::vector<int> found;
     for (int index = 0; index < std::ssize(graph_.operations); ++index) {
       const auto* convolution = graph_.as<op::Convolve>(index);
-      if (convolution != nullptr && convolution->shape.pass == pass) found.push_back(index);
+      if (convolution != nullptr && (!pass || convolution->shape.pass == pass)) found.push_back(index);
     }
     return found;
   }
 
   // Neighbouring blocks may want the same layer, so those that save most go first.
-  void fuse_blocks(Pass pass, Chooser& chooser) {
+  void fuse_blocks(const std::vector<int>& firsts, Chooser& chooser) {
     const auto try_blocks = [&](int index, Trial trial) {
       return cover_.owner(index) < 0
                  ? 0
                  : try_proposals(index, block_proposals_for(cover_, index), chooser, trial);
     };
     std::multimap<double, int, std::greater<>> by_saving;
-    for (const int index : convolutions(pass)) by_saving.emplace(try_blocks(index, Trial::to_compare), index);
+    for (const int index : firsts) by_saving.emplace(try_blocks(index, Trial::to_compare), index);
     for (const auto& [saving, index] : by_saving) {
       if (saving > 0) try_blocks(index, Trial::for_real);
     }

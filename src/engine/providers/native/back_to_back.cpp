@@ -170,6 +170,8 @@ std::optional<Block> take_both(Match& match) {
                .height = widen.shape.output_height(),
                .width = widen.shape.output_width()}};
   BackToBack& task = block.task;
+  // In inference that is a transposed convolution.
+  if (task.is_data_gradient && !task.trains) return std::nullopt;
   if (task.is_int8()) match.takes_quantized_tensors();
   Run between = match.take_run_after(widen.output);
   const TensorId wide = between.result();
