@@ -72,7 +72,7 @@ void add_what_to_run(CLI::App& command, RunOptions& options, WorkloadChoice& cho
           "Your own images, preprocessed, in place of generated ones")
       ->option_text("FILE.npy");
   add_list(command, "--engine", "E,...",
-           joined(engine_words(), ", ") + " (default: " + joined(default_engines(), " and ") + ")",
+           joined(engine_words(), ", ") + " (default: cudnn; fused in int8; both to train cnn)",
            [&](const FlagTexts& texts) { options.engines = parse_engines(texts); });
   add_list(command, "--precision", "P,...",
            "fp32 (default), tf32, fp16, bf16; for inference, int8 (default for a quantised file)",

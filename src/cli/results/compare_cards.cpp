@@ -201,12 +201,20 @@ void compare_cards(const Store& store, const CompareOptions& options) {
   if (!cards.empty()) compare_with_card(boards, cards.front());
   if (const auto format = options.sheet_format()) return write_comparison(std::cout, *format, boards);
   // A series in which no row has a price, or a power reading, would only bury the others.
-  set_aside(boards, [](const Board& board) {
+  const auto has_no_figure = [](const Board& board) {
     return std::ranges::none_of(board.rows, [](const Row& row) { return row.figure.has_value(); });
-  });
+  };
+  set_aside(boards, has_no_figure);
   if (options.format == "markdown") {
     write_comparison_markdown(std::cout, boards, nullptr);
     if (boards.size() > 1 && summary.ranked() > 1) write_summary_markdown(std::cout, summary);
+    return;
+  }
+  if (rules.measure == Measure::watt && !options.all && std::ranges::all_of(boards, has_no_figure)) {
+    std::cout << wrapped(
+        "None of these results has a power reading, so none can be ranked per watt. `cnnbench score` "
+        "measures a "
+        "card's, and --all shows these results.");
     return;
   }
   print_comparison(std::move(boards), summary, view,

@@ -92,6 +92,8 @@ std::optional<Objection> setting_contradiction(const RunRecord& run, const Serie
   if (run.imported_from.empty() && series.precision == "int8" && task_of(series.workload) == "train")
     return contradiction(run, "It says that it trained in int8, which is for inference only.",
                          {"workload", "precision"});
+  if (exceeds(run.int8_percent, 100))
+    return contradiction(run, "It did more than all of its work in int8.", {"int8_percent"});
   const Real memory = product_of(run.vram_mb, 1.1 * static_cast<double>(card.gpus));
   // A segmenter's size counts a label for each pixel, which only training holds.
   const bool holds_its_size = task_of(series.workload) == "train";

@@ -61,6 +61,12 @@ def test_per_watt_ranks_by_measured_energy_alone(market):
     ]
 
 
+def test_per_watt_says_once_that_no_result_has_a_power_reading(market):
+    arguments = ["compare", "M40", "--per", "watt"]
+    assert market.prose(*arguments).startswith("None of these results has a power reading")
+    assert "no power" in market.prose(*arguments, "--all")
+
+
 def test_launch_prices_are_labelled_and_never_mixed_with_given_ones(market):
     arguments = ["compare", "3090", "4090", "M40", "--per", "price", "--precision", "fp32"]
     assert ("RTX 3090", "1499", "launch") in picked(market.rows(*arguments), "card", "price", "price_kind")

@@ -44,6 +44,7 @@ def test_an_unchecked_run_ranks_and_says_so(cnnbench):
         {"task": "infer"},
         {"vram_mb": 24576, "size_mb": 50000},
         {"latency_ms": 3, "latency_p99_ms": 2},
+        {"int8_percent": 140},
         {"images_per_second": 1000, "power_w": 100, "images_per_joule": 100},
         {"precision": "bf16", "compute_capability": "5.2"},
         {"workload": "cnn-infer", "precision": "int8", "compute_capability": "6.0"},
