@@ -136,6 +136,15 @@ void print_comparison(std::vector<Board> boards, const Summary& summary, BoardVi
   if (!unshared.empty()) tables << wrapped(unshared + " --all shows every series.");
 
   const std::string whole = tables.str() + ending.str();
+  const bool has_no_rivals = view.cards.size() > 1 && summary.ranked() == 1 && !sums_up;
+  if (has_no_rivals && !shows_everything && !fits_the_screen(whole)) {
+    print_summary(std::cout, summary, false);
+    std::cout << '\n'
+              << wrapped(
+                     "No series ranks two of these cards, so they cannot be compared yet. --all shows each "
+                     "card's scores.");
+    return;
+  }
   if (shows_everything || !sums_up || !is_about_some_cards || view.cards.size() == 1 ||
       fits_the_screen(whole)) {
     std::cout << whole;

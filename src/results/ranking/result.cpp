@@ -143,7 +143,8 @@ std::span<const Field> Results::fields() {
                               "images_per_joule",
                               "task",
                               "latency_ms",
-                              "latency_p99_ms"});
+                              "latency_p99_ms",
+                              "int8_percent"});
     list.insert(list.end(), tag_fields().begin(), tag_fields().end());
     return list;
   }();

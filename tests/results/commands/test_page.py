@@ -125,7 +125,7 @@ def test_the_page_works(cnnbench, width, scheme):
 @needs_browser
 def test_the_overview_is_the_summary_and_a_wrong_address_falls_back_to_it(cnnbench):
     cnnbench("export", "--output", "page.html")
-    address = "#view=card&card=nothing&by=constructor&baseline=RTX+3090+24GB"
+    address = "#view=card&card=nothing&by=constructor&ranking=series&baseline=RTX+3090+24GB"
     seen = use_in_browser(cnnbench.folder, "seen.overview = lines();", address=address)
     summary = json.loads(cnnbench("compare", "--summary", "--baseline", "3090", "--format", "json").stdout)
     ratios = [row["ratio"] for row in summary["rows"] if row["ratio"]]

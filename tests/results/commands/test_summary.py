@@ -146,6 +146,17 @@ def test_four_cards_fit_a_screen_and_a_flag_shows_everything(cnnbench):
     assert "gpu-insights-ver2" in cnnbench(*cards, "--format", "csv").stdout
 
 
+def test_cards_that_share_no_series_are_told_so_on_one_screen(cnnbench):
+    for batch in range(1, 7):
+        cnnbench.add("A10", 5, batch=batch)
+        cnnbench.add("L4", 7, batch=100 + batch)
+    cards = ["compare", "A10", "L4", "--no-published"]
+    assert len(cnnbench(*cards).stdout.splitlines()) <= 45
+    text = cnnbench.prose(*cards)
+    assert "cnnbench run --workload cnn" in text and "cannot be compared yet" in text
+    assert cnnbench(*cards, "--all").stdout.count("No score in this series") == 12
+
+
 def test_a_files_tables_have_speed_latency_and_input_size_with_batches_in_order(cnnbench):
     file = {"workload": "net@0000abcd-infer", "input_size": "3x640x640", "host": HERE}
     for batch in 8, 32, 1:
