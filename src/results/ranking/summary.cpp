@@ -68,9 +68,11 @@ void explain_no_ratio(CardSummary& summary, const std::map<Series, const Row*>& 
         basket_index(series->workload, series->engine, series->batch) && missing.size() >= basket.size();
     const std::string command =
         is_in_the_basket ? OverallClass{0, series->precision}.command() : series->run_command();
-    command.empty() ? add_distinct(summary.remarks, series->how_to_score())
-                    : add_distinct(summary.commands, command);
+    if (!command.empty()) add_distinct(summary.commands, command);
   }
+  // Any one shared series is enough to compare on, so the longer ways are named only if there is no command.
+  if (!summary.commands.empty()) return;
+  for (const Series* series : missing) add_distinct(summary.remarks, series->how_to_score());
 }
 
 }  // namespace

@@ -33,16 +33,25 @@ std::string basis_note(const Summary& summary) {
         basket_engine, overall->revision,
         overall->precision.empty() ? "each card's usual precision" : overall->precision);
   }
-  if (series.size() == 1) return fmt::format("Every ratio rests on one series, {}.", series.front().title());
+  const bool is_alone = summary.ranked() == 1;
+  if (series.size() == 1) {
+    return fmt::format("{} one series, {}.",
+                       is_alone ? "Only the baseline is ranked, on" : "Every ratio rests on",
+                       series.front().title());
+  }
   std::vector<std::string> titles, engines;
   for (const Series& each : series) {
     titles.push_back(each.title());
     add_distinct(engines, each.engine);
   }
   return fmt::format(
-      "Every ratio is the geometric mean over the same {} series{}.", series.size(),
+      "{} {} series{}.",
+      is_alone ? "Only the baseline is ranked, on" : "Every ratio is the geometric mean over the same",
+      series.size(),
       series.size() <= most_named ? ": " + joined(titles, "; ") : labelled(", of", joined(engines, ", ")));
 }
+
+bool has_a_checked_score(const CardSummary& card) { return std::ranges::any_of(card.rows, &Row::is_checked); }
 
 bool are_all_unchecked(const Summary& summary) {
   return std::ranges::none_of(ranked_cards(summary), &CardSummary::is_checked);
@@ -59,10 +68,14 @@ std::string summary_title(const Summary& summary) {
 
 std::vector<std::string> summary_notes(const Summary& summary) {
   std::vector<std::string> notes{basis_note(summary)};
-  if (!summary.basis.overall && summary.basis.series.front().waits_for_the_host())
+  if (summary.ranked() > 1 && !summary.basis.overall && summary.basis.series.front().waits_for_the_host())
     notes.emplace_back(
         "It is all that these cards share. It waits for the host on a fast card, and so understates one.");
-  if (are_all_unchecked(summary)) notes.emplace_back("These scores are unchecked.");
+  if (are_all_unchecked(summary)) {
+    notes.emplace_back(std::ranges::any_of(ranked_cards(summary), has_a_checked_score)
+                           ? "Some of these scores are unchecked."
+                           : "These scores are unchecked.");
+  }
   notes = {joined(notes, " ")};
   const std::optional<Price>& price = summary.baseline()->rows.front()->price;
   if (summary.measure == Measure::price && price->is_launch) notes.emplace_back(launch_price_note);

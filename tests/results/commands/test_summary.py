@@ -64,6 +64,16 @@ def test_a_card_that_is_left_out_gets_its_command(cnnbench):
     assert "Did you mean" in cnnbench("compare", "3090", "4091", status=1).stderr
 
 
+def test_a_baseline_that_shares_nothing_claims_no_ratio_and_names_one_way_to_compare(cnnbench):
+    imported = {"engine": "gpu-insights-ver2", "engine_revision": None, "checked": None}
+    cnnbench.store([*basket("A10", 500), {"card": "A10", "score": 100, **imported}])
+    scores(cnnbench, "timm", "fp16", L4=100)
+    text = cnnbench.prose("compare", "A10", "L4", "--no-published")
+    assert "Only the baseline is ranked, on 9 series" in text and "Every ratio" not in text
+    assert "Some of these scores are unchecked." in text
+    assert text.count("To get a score") == 1 and "cnnbench score" in text
+
+
 def test_yours_marks_only_your_figures(cnnbench):
     cnnbench.bring("answers/slow-3090.json")
     assert [row["yours"] for row in summary(cnnbench, "3090", "4090")] == [False, False]
