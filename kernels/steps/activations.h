@@ -111,7 +111,9 @@ CNNBENCH_INLINE ValueAndSlope<Real> evaluate(Real x, [[maybe_unused]] Real alpha
   } else if constexpr (F == Function::softplus) {
     return {at_least<Real>(x, 0) + std::log1p(std::exp(-std::fabs(x))), evaluate<Function::sigmoid>(x).value};
   } else if constexpr (F == Function::power) {  // x to the alpha
-    return {std::pow(x, alpha), alpha * std::pow(x, alpha - 1)};
+    // A root's slope at zero is infinite. As in PyTorch's norms it counts as 0, so that a norm of zeros
+    // trains.
+    return {std::pow(x, alpha), x == 0 && alpha > 0 && alpha < 1 ? 0 : alpha * std::pow(x, alpha - 1)};
   } else if constexpr (F == Function::mish) {
     // tanh(softplus(x)) is n / (n + 2). Above 20 it is 1, and n would overflow.
     const Real e = fast_exp(at_most<Real>(x, 20));

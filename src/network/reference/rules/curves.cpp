@@ -93,6 +93,7 @@ Curve curve_at(const ops::Activation& op, double x) {
     case ops::Function::count:
       return {x, 1};
     case ops::Function::power:
+      if (x == 0 && alpha > 0 && alpha < 1) return {0, 0};
       return {std::pow(x, alpha), alpha * std::pow(x, alpha - 1),
               x == 0 ? 0 : alpha * (alpha - 1) * std::pow(x, alpha - 2)};
   }
