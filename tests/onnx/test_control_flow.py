@@ -297,14 +297,116 @@ def test_a_workloads_name_follows_the_subgraphs_that_run(name):
     assert len({first, *map(name, others)}) == 5
 
 
-def test_control_flow_in_post_processing_is_not_looked_into(name, operators):
+def test_the_name_follows_a_shape_that_a_loops_state_decides(name):
+    def model(scale):
+        def body(b, _, go, y, scales):
+            return [b.op("Identity", go), b.op("Resize", y, None, scales), b.op("Identity", scales)]
+
+        g = Graph()
+        return g.model(loop(g, 2, True, [features(g), [1.0, 1.0, scale, scale]], body)[0])
+
+    assert name(model(1.0)) != name(model(2.0))
+
+
+def test_the_name_follows_the_branch_that_each_call_of_a_function_takes(name):
+    def gated(g, x, y):
+        return [branch(g, g.op("Less", y, 2.0), lambda b: b.op("Tanh", x), lambda b: b.op("Neg", x))]
+
+    def model(first, second):
+        g = Graph()
+        smaller = g.op("MaxPool", g.op("Gated", g.input, first, domain="local"), kernel_shape=[3, 3])
+        return with_functions(g.model(g.op("Gated", smaller, second, domain="local")), Gated=gated)
+
+    assert name(model(1.0, 3.0)) != name(model(3.0, 1.0))
+
+
+def test_what_a_branch_of_the_post_processing_reads_is_timed(operators):
     g = Graph()
     x = features(g)
     boxes = g.op("Tanh", x)
     is_empty = g.op("Equal", g.op("Size", g.op("NonZero", x)), 0)
     model = g.model(branch(g, is_empty, lambda b: b.op("LSTM", boxes), lambda b: b.op("Neg", boxes)))
+    assert operators(model) == ["convolution", "tanh"]
+
+
+def test_post_processing_may_start_in_a_branch_or_a_loop(cnnbench, operators):
+    g = Graph()
+    best = branch(
+        g, True, lambda b: b.op("ArgMax", features(b), axis=1), lambda b: b.op("Shape", g.input), INT64
+    )
+    model = g.model(g.op("Gather", g.constant(list("abcdef")), g.op("Mod", best, 6)))
     assert operators(model) == ["convolution"]
-    assert name(model) == "model@c30f7a7a-infer"  # stored results are ranked by it, so it must not change
+    assert "from the ArgMax node" in cnnbench(model).stderr
+
+    def body(b, _, go, y):
+        return [b.op("Identity", go), b.op("Tanh", y), b.op("ArgMax", y, axis=1)]
+
+    g = Graph()
+    _, classes = loop(g, 2, True, [features(g)], body, collected=1)
+    assert operators(g.model(classes)) == ["convolution", "tanh"]
+
+
+def test_a_pick_among_constants_is_folded_even_after_a_loop_on_the_image(difference):
+    def body(b, _, go, y, ranks):
+        return [b.op("Identity", go), b.op("Tanh", y), b.op("Neg", ranks)]
+
+    g = Graph()
+    y, ranks = loop(g, 3, True, [features(g), g.weight(6)], body)
+    _, best = g.op("TopK", ranks, [4], outputs=2)
+    assert difference(g.model(g.op("Conv", g.op("Gather", y, best, axis=1), g.weight(6, 4, 1, 1)))) is None
+
+
+@pytest.mark.parametrize("place", ["loop", "branch", "function", "constant"])
+def test_a_layer_after_a_pick_is_never_left_out(refusal, place):
+    def layer(b, y):
+        return b.op("Conv", y, b.weight(4, 4, 3, 3))
+
+    g = Graph()
+    x = features(g)
+    best, _ = g.op("TopK", x, [4], axis=1, outputs=2)
+    has_any = g.op("Greater", g.op("Size", best), 0)
+    results = {
+        "loop": repeated(g, 2, best, layer),
+        "branch": branch(g, has_any, lambda b: layer(b, x), lambda b: b.op("Neg", x)),
+        "function": g.op("Layer", best, domain="local"),
+        "constant": g.op("Conv", best, g.op("Neg", g.weight(4, 4, 3, 3))),
+    }
+    message = refusal(with_functions(g.model(results[place]), Layer=lambda b, y, _: [layer(b, y)]))
+    assert "cannot run the TopK node" in message and "since the Conv node" in message
+
+
+def test_post_processing_may_convert_a_boxs_coordinates(operators):
+    g = Graph()
+    best, _ = g.op("TopK", features(g), [4], outputs=2)
+    assert operators(g.model(g.op("MatMul", best, g.weight(4, 4)))) == ["convolution"]
+
+
+def test_a_subgraphs_output_that_nothing_reads_may_hold_any_operator(difference):
+    def both(b):
+        return [b.op("Tanh", x), b.op("Sin", x)]
+
+    def body(b, _, go, y):
+        return [b.op("Identity", go), b.op("Neg", y), b.op("Floor", y)]
+
+    g = Graph()
+    x = features(g)
+    branches = {name: g.subgraph(both, [], [FLOAT] * 2) for name in ("then_branch", "else_branch")}
+    y, _ = g.op("If", True, outputs=2, **branches)
+    assert difference(g.model(loop(g, 3, True, [y], body, collected=1)[0])) is None
+
+
+def test_a_loop_of_no_iterations_collects_the_shape_that_its_body_declares(difference):
+    g = Graph()
+    rows = loop(g, 0, True, [], lambda b, _, go: [b.op("Identity", go), b.op("Neg", b.weight(9))], 1)
+    g.nodes[-1].attribute[0].g.output[1].type.tensor_type.shape.dim.add(dim_value=9)
+    assert difference(g.model(g.op("Add", g.input, g.op("Concat", rows, g.weight(1, 9), axis=0)))) is None
+
+
+def test_a_model_of_functions_alone_need_not_import_onnxs_operators(operators):
+    g = Graph()
+    model = with_functions(g.model(g.op("F", g.input, domain="local")), F=lambda b, x, _: [b.op("Tanh", x)])
+    del model.opset_import[0]
+    assert operators(model) == ["tanh"]
 
 
 def endless(g):
@@ -324,6 +426,12 @@ def long_unrolling(g):
     return repeated(g, 20_000, g.input, lambda b, y: b.op("Tanh", y))
 
 
+def shared_weights(g):
+    weight = g.op("Expand", 0.1, [512, 512, 1, 1])
+    wide = g.op("Conv", g.input, g.weight(512, 3, 1, 1))
+    return repeated(g, 1000, wide, lambda b, y: b.op("Conv", y, weight))
+
+
 def long_sequence(g):
     return g.op("SequenceAt", g.op("SplitToSequence", g.op("Expand", 1.0, [5000])), 0)
 
@@ -335,6 +443,7 @@ def long_sequence(g):
         (nested_loops, ["the Loop node", "100,000", "fewer iterations"]),
         (rereading, ["the ReduceSum node", "constants", "over the limit"]),
         (long_unrolling, ["the Tanh node", "10,000 operators"]),
+        (shared_weights, ["the Conv node", "a copy of its weights", "fewer layers"]),
         (long_sequence, ["the SplitToSequence node", "5000 tensors", "4096"]),
     ],
 )

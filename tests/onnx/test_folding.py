@@ -41,6 +41,11 @@ def bits(g):
         g.op("BitwiseNot", nibbles),
         g.op("BitwiseNot", g.op("Cast", small, to=TensorProto.INT64)),
         g.op("BitwiseNot", np.int16([-300, 0, 5])),
+        g.op("BitwiseNot", g.op("CastLike", np.int32([1, 258]), g.op("Gather", small, [3, 1]))),
+        g.op("BitwiseNot", g.op("Range", 0, 5, 2)),
+        g.op("BitwiseNot", g.op("Shape", small)),
+        g.op("CastLike", [0, 5], g.op("Less", 1.0, 2.0)),
+        g.op("CastLike", [0.5, -2.5], np.int8(0)),
         g.op("BitShift", small, np.uint8([1, 7, 2, 1, 3]), direction="LEFT"),
         g.op("BitShift", np.uint32([3, 2**31 + 1]), np.uint32(9), direction="LEFT"),
     ]

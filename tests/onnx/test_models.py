@@ -210,7 +210,18 @@ def test_post_processing_is_cut_off_and_the_run_says_where(cnnbench, tmp_path):
 def test_layers_after_a_top_k_are_not_taken_for_post_processing(cnnbench):
     g = Graph()
     best, _ = g.op("TopK", features(g), [4], axis=1, outputs=2)
-    assert "cannot cut it off" in cnnbench(g.model(g.op("Conv", best, g.weight(2, 4, 1, 1)))).stderr
+    assert "cannot cut it off" in cnnbench(g.model(g.op("Conv", best, g.weight(6, 4, 1, 1)))).stderr
+
+
+@pytest.mark.parametrize(
+    ("kind", "inputs", "attributes"),
+    [("LpPool", [], {"kernel_shape": [1, 2], "p": p}) for p in (2, 3)] + [("ReduceL2", [[3]], {})],
+)
+def test_a_norm_of_zeros_trains(cnnbench, kind, inputs, attributes):
+    g = Graph()
+    mostly_zeros = g.op("Relu", g.op("Sub", features(g), 2.0))
+    done = cnnbench(g.model(g.op(kind, mostly_zeros, *inputs, **attributes)), "--task=train")
+    assert done.returncode == 0, done.stderr
 
 
 def test_training_names_the_operator_that_has_no_backward_pass(cnnbench):

@@ -7,7 +7,7 @@
 
 #include "network/graph/quantization.h"
 #include "network/onnx/converters.h"
-#include "network/onnx/file_graph.h"
+#include "network/onnx/functions.h"
 #include "network/onnx/inputs.h"
 #include "network/onnx/scope.h"
 #include "network/quantization/quantize.h"
@@ -39,13 +39,16 @@ class Conversion {
         reading_{draft_, reader, file.opset},
         scope_(reading_, file, inputs.tensors) {}
 
-  [[nodiscard]] const SubgraphRuns& subgraph_runs() const { return reading_.runs; }
+  [[nodiscard]] const Course& course() const { return reading_.course; }
 
   void fill(ConvertedModel& model) {
     std::vector<ValueId> outputs;
     for (const Tensor& output : output_tensors()) {
-      if (output.constant) continue;
-      if (outputs.empty()) model.output_dimensions = without_batch(output);
+      if (outputs.empty()) {
+        model.output_dimensions = without_batch(output);
+        if (std::string note = reading_.post_processing.note(output); !note.empty())
+          model.notes.push_back(std::move(note));
+      }
       draft_.set_name(output.name);
       const ValueId node = output_node(output);
       if (std::ranges::count(outputs, node) == 0) outputs.push_back(node);
@@ -78,16 +81,17 @@ class Conversion {
                                                                               : node_of(draft_, output);
   }
 
-  // A sequence gives one for each of its tensors.
+  // Those that are computed. A sequence gives one for each of its tensors.
   std::vector<Tensor> output_tensors() {
     std::vector<Tensor> tensors;
     const std::vector<Tensor> values = scope_.outputs();
     for (std::size_t i = 0; i < values.size(); ++i) {
-      for (Tensor tensor : values[i].elements ? *values[i].elements : std::vector{values[i]}) {
+      for (Tensor& tensor : tensors_of(values[i])) {
         tensor.name = printable(file_.outputs[i]);
-        if (tensor.form == Tensor::tensor) tensors.push_back(std::move(tensor));
+        if (tensor.is_computed()) tensors.push_back(std::move(tensor));
       }
     }
+    std::ranges::copy(reading_.post_processing.ends(), std::back_inserter(tensors));
     return tensors;
   }
 
@@ -108,21 +112,19 @@ ConvertedModel convert_model(std::string_view bytes, const std::filesystem::path
         "it is of opset {}, and cnnbench reads {} and up. Export it again, or use onnx.version_converter",
         file.opset, oldest_opset));
   }
-  open_or_drop_nested_graphs(file);
+  inline_functions(file);
   sort_nodes(file);
-  const ModelFile whole = file;
-  ConvertedModel model;
-  if (std::string note = cut_post_processing(file); !note.empty()) model.notes.push_back(std::move(note));
   refuse_unsupported_operators(file);
 
   const Inputs inputs = inputs_of(file, options);
+  ConvertedModel model;
   model.inputs = inputs.described;
   TensorReader reader(folder);
   Conversion conversion(file, reader, inputs, options.task);
   conversion.fill(model);
   std::vector<Dims> sizes;
   for (const ModelInput& input : model.inputs) sizes.push_back(input.dimensions);
-  model.hash = graph_hash(whole, sizes, conversion.subgraph_runs(), reader);
+  model.hash = graph_hash(file, sizes, conversion.course(), reader);
   return model;
 }
 

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "network/onnx/batch.h"
+#include "network/onnx/scope.h"
 
 namespace cnnbench::onnx {
 namespace {
@@ -79,9 +80,7 @@ Tensor settled(const Use& use, Tensor output) {
 
 // The node's converter, if that can take its inputs.
 const Converter& converter_for(const Use& use) {
-  const auto is_computed = [](const auto& any) {
-    return any && any->form == Tensor::tensor && !any->constant;
-  };
+  const auto is_computed = [](const auto& any) { return any && any->is_computed(); };
   if (const std::string lack = lack_of(use.node, std::ranges::any_of(use.inputs, is_computed)); !lack.empty())
     throw Error("cnnbench cannot run " + lack);
   const Converter& converter = *converter_for(use.node.kind);
@@ -99,9 +98,11 @@ void refuse_unsupported_operators(const ModelFile& file) {
   for (const FileInput& input : file.inputs) images.insert(input.name);
   const Names possibly = values_from(images, file);
   const Names surely = values_from(images, file, may_give_constants);
+  const Names after_picks = values_after_picks(file, possibly);
   std::set<std::string_view> kinds;
   std::string lines;
   for (const FileNode& node : file.nodes) {
+    if (has_any(after_picks, node.outputs)) continue;
     const Names& from_images = converter_for(node.kind) != nullptr ? surely : possibly;
     const std::string lack = lack_of(node, from_images.contains(node.outputs.front()));
     constexpr std::size_t most_listed = 30;
@@ -146,6 +147,7 @@ Tensor applied(const Use& use, std::string kind, const std::vector<Tensor>& inpu
   use.draft.spend(for_an_operator);
   constexpr std::string_view result = "result";
   const FileNode node{use.node.name, std::move(kind), {}, {result}, std::move(attributes)};
+  if (is_post_processing(node, inputs)) return use.scope.post_processing().leave_out(node, inputs);
   Use inner{use.draft, use.reader, node, use.opset, use.scope, {inputs.begin(), inputs.end()}};
   return converted(inner, {result}).at(result);
 }

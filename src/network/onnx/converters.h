@@ -6,7 +6,8 @@
 
 namespace cnnbench::onnx {
 
-// Lists them all at once. Those in a subgraph are refused only if it runs.
+// Lists them all at once. Those that lie in a subgraph, or maybe in post-processing, are refused only if they
+// run.
 void refuse_unsupported_operators(const ModelFile& file);
 
 // The `wanted` outputs of the node. Each is a constant, or knows where it has its images.

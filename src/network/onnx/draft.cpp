@@ -58,7 +58,11 @@ ValueId Draft::add(Operator op, std::vector<ValueId> inputs, std::vector<Tensor>
     require(
         count_of(weights[i].dims) == count_of(wanted),
         fmt::format("a weight is {}, where its input needs {}", describe(weights[i].dims), describe(wanted)));
-    spend(count_of(wanted));
+    weights_budget_ -= count_of(wanted);
+    require(
+        weights_budget_ >= 0,
+        "each layer takes a copy of its weights, even of shared ones, and with this one they are over the "
+        "limit. Export the model with fewer layers or iterations");
   }
   const bool from_constants =
       std::ranges::all_of(inputs, [&](ValueId input) { return entries_[input].from_constants; });
@@ -73,8 +77,11 @@ void Draft::spend(std::int64_t values) {
           "into the file first, with a tool such as onnxslim");
 }
 
-// Enough to standardise a weight, quantise it, transpose it and copy it into the network.
-void Draft::earn(std::int64_t file_values) { budget_ += 32 * file_values; }
+// Enough to standardise a weight, quantise it and transpose it, and for many layers to share it.
+void Draft::earn(std::int64_t file_values) {
+  budget_ += 32 * file_values;
+  weights_budget_ += 32 * file_values;
+}
 
 // No image leads to the node, so one of a single value will do.
 Tensor Draft::evaluate(ValueId value, bool integral) {

@@ -78,6 +78,7 @@ class Draft {
   std::deque<Entry> entries_;
   std::string name_;
   std::int64_t budget_ = std::int64_t{1} << 27;
+  std::int64_t weights_budget_ = budget_;  // for the layers' weights, which are counted apart
 };
 
 }  // namespace cnnbench::onnx

@@ -4,45 +4,11 @@
 
 #include <algorithm>
 
-#include "network/onnx/functions.h"
-
 namespace cnnbench::onnx {
 namespace {
 
-bool is_any_of(const FileNode& node, std::initializer_list<std::string_view> kinds) {
-  return std::ranges::count(kinds, node.kind) > 0;
-}
-
-bool has_any(const Names& names, const std::vector<std::string_view>& wanted) {
-  return std::ranges::any_of(wanted,
-                             [&](std::string_view name) { return !name.empty() && names.contains(name); });
-}
-
-// Of the names that it reads, those whose shapes are not enough.
-std::vector<std::string_view> values_read_by(const FileNode& node) {
-  if (is_any_of(node, {"Shape", "Size"})) return {};
-  std::vector<std::string_view> names = node.inputs;
-  for_each_subgraph(node, [&](const FileGraph& graph) {
-    for (const auto& [name, needs_values] : graph.captures) {
-      if (needs_values) names.push_back(name);
-    }
-  });
-  return names;
-}
-
-void drop_unread_nodes(FileGraph& graph) {
-  Names read(graph.outputs.begin(), graph.outputs.end());
-  std::vector<FileNode> live;
-  for (auto node = graph.nodes.rbegin(); node != graph.nodes.rend(); ++node) {
-    if (!has_any(read, node->outputs)) continue;
-    for (const std::string_view name : names_read_by(*node)) read.insert(name);
-    live.push_back(std::move(*node));
-  }
-  std::ranges::reverse(live);
-  graph.nodes = std::move(live);
-}
-
 void find_captures(FileGraph& graph) {
+  graph.captures.clear();
   for (const FileNode& node : graph.nodes) {
     for (const std::string_view name : names_read_by(node)) graph.captures.try_emplace(name);
     for (const std::string_view name : values_read_by(node)) graph.captures[name] = true;
@@ -56,7 +22,62 @@ void find_captures(FileGraph& graph) {
   graph.captures.erase("");
 }
 
+// How many of a node's first outputs are a loop's state, which the next iteration reads.
+std::int64_t states_of(const FileNode& node) {
+  if (node.kind == "Loop") return std::ssize(node.inputs) - 2;
+  const auto scanned = node.attributes.find("num_scan_inputs");
+  if (scanned == node.attributes.end() || scanned->second.integers.empty()) return 0;
+  return std::ssize(node.inputs) - std::max<std::int64_t>(scanned->second.integers.front(), 0);
+}
+
+// A subgraph's output loses its name if it is only handed on to one that nothing reads.
+void blank_unread_outputs(FileGraph& subgraph, const FileNode& owner, const Names& read) {
+  const std::size_t conditions = owner.kind == "Loop" ? 1 : 0;
+  for (std::size_t i = std::max<std::int64_t>(states_of(owner), 0); i + conditions < subgraph.outputs.size();
+       ++i) {
+    if (i >= owner.outputs.size() || !has_any(read, {owner.outputs[i]}))
+      subgraph.outputs[i + conditions] = "";
+  }
+}
+
+void drop_unread_nodes(FileGraph& graph) {
+  Names read(graph.outputs.begin(), graph.outputs.end());
+  std::vector<FileNode> live;
+  for (auto node = graph.nodes.rbegin(); node != graph.nodes.rend(); ++node) {
+    if (!has_any(read, node->outputs)) continue;
+    for_each_subgraph(*node, [&](FileGraph& subgraph) {
+      blank_unread_outputs(subgraph, *node, read);
+      drop_unread_nodes(subgraph);
+      find_captures(subgraph);
+    });
+    for (const std::string_view name : names_read_by(*node)) read.insert(name);
+    live.push_back(std::move(*node));
+  }
+  std::ranges::reverse(live);
+  graph.nodes = std::move(live);
+}
+
 }  // namespace
+
+bool is_any_of(const FileNode& node, std::initializer_list<std::string_view> kinds) {
+  return std::ranges::count(kinds, node.kind) > 0;
+}
+
+bool has_any(const Names& names, const std::vector<std::string_view>& wanted) {
+  return std::ranges::any_of(wanted,
+                             [&](std::string_view name) { return !name.empty() && names.contains(name); });
+}
+
+std::vector<std::string_view> values_read_by(const FileNode& node) {
+  if (is_any_of(node, {"Shape", "Size"})) return {};
+  std::vector<std::string_view> names = node.inputs;
+  for_each_subgraph(node, [&](const FileGraph& graph) {
+    for (const auto& [name, needs_values] : graph.captures) {
+      if (needs_values) names.push_back(name);
+    }
+  });
+  return names;
+}
 
 std::string name_of(const FileNode& node) {
   return printable(node.name.empty() && !node.outputs.empty() ? node.outputs.front() : node.name);
@@ -121,30 +142,6 @@ bool has_subgraph(const FileNode& node) {
   return std::ranges::any_of(node.attributes, [](const auto& any) { return !any.second.subgraphs.empty(); });
 }
 
-void open_or_drop_nested_graphs(ModelFile& file) {
-  const auto nests = [&](const FileNode& node) {
-    return is_any_of(node, {"If", "Loop", "Scan", "SequenceMap"}) || is_call(file, node);
-  };
-  ModelFile flat = file;
-  for (FileNode& node : flat.nodes) {
-    for (auto& [name, attribute] : node.attributes) attribute.subgraphs.clear();
-  }
-  ModelFile run = flat;
-  sort_nodes(run);
-  cut_post_processing(run);
-  if (std::ranges::any_of(run.nodes, nests)) {
-    inline_functions(file);
-  } else {
-    file = std::move(flat);
-  }
-}
-
-Names values_from_images(const ModelFile& file) {
-  Names images;
-  for (const FileInput& input : file.inputs) images.insert(input.name);
-  return values_from(std::move(images), file);
-}
-
 Names values_from(Names sources, const FileGraph& graph, bool (*stops)(const FileNode&)) {
   for (const FileNode& node : graph.nodes) {
     if (has_any(sources, values_read_by(node)) && (stops == nullptr || !stops(node)))
@@ -152,38 +149,6 @@ Names values_from(Names sources, const FileGraph& graph, bool (*stops)(const Fil
   }
   sources.erase("");
   return sources;
-}
-
-std::string cut_post_processing(ModelFile& file) {
-  const Names from_images = values_from_images(file);
-  Names cut;
-  std::vector<std::string_view> ends;  // that the cut nodes read
-  const FileNode* first = nullptr;
-  for (const FileNode& node : file.nodes) {
-    const bool picks = is_any_of(node, {"ArgMax", "ArgMin", "TopK", "NonMaxSuppression", "NonZero"});
-    if (!(picks && has_any(from_images, node.inputs)) && !has_any(cut, names_read_by(node))) continue;
-    if (first == nullptr) first = &node;
-    const bool has_weights = node.inputs.size() > 1 && file.initializers.contains(node.inputs[1]);
-    if (has_weights && is_any_of(node, {"Conv", "ConvTranspose", "Gemm", "MatMul"})) {
-      throw Error(fmt::format(
-          "cnnbench cannot run {}, and cannot cut it off as post-processing, since {} follows it. Export the "
-          "part of the model that comes before it",
-          describe(*first), describe(node)));
-    }
-    for (const std::string_view name : values_read_by(node)) {
-      if (from_images.contains(name) && !cut.contains(name)) ends.push_back(name);
-    }
-    cut.insert(node.outputs.begin(), node.outputs.end());
-  }
-  if (first == nullptr) return {};
-  std::erase_if(file.outputs, [&](std::string_view name) { return cut.contains(name); });
-  file.outputs.insert(file.outputs.end(), ends.begin(), ends.end());
-  std::string note = fmt::format(
-      "The post-processing is left out, from {} on. The run ends with what that reads, and its first output "
-      "is '{}'.",
-      describe(*first), printable(file.outputs.front()));
-  drop_unread_nodes(file);
-  return note;
 }
 
 }  // namespace cnnbench::onnx

@@ -34,7 +34,9 @@ std::size_t entries_of(const Attribute& attribute) {
 
 std::size_t entries_of(const FileGraph& graph) {
   std::size_t entries = 1 + graph.initializers.size() + graph.outputs.size();
-  for (const FileInput& input : graph.inputs) entries += 1 + input.dimensions.size();
+  for (const auto* values : {&graph.inputs, &graph.declared_outputs}) {
+    for (const FileInput& value : *values) entries += 1 + value.dimensions.size();
+  }
   for (const FileNode& node : graph.nodes) {
     entries += 1 + node.inputs.size() + node.outputs.size();
     for (const auto& [name, attribute] : node.attributes) entries += entries_of(attribute);

@@ -1,11 +1,8 @@
 // Each value's hash is made from its operator and its inputs' hashes, so no name or position goes into it.
+#include "network/onnx/graph_hash.h"
+
 #include <fmt/format.h>
 #include <fmt/ranges.h>
-
-#include <algorithm>
-#include <cstring>
-
-#include "network/onnx/file_graph.h"
 
 namespace cnnbench::onnx {
 namespace {
@@ -22,25 +19,8 @@ std::uint64_t hash_of(const std::vector<T>& values) {
   return hash_of({reinterpret_cast<const char*>(values.data()), values.size() * sizeof(T)});
 }
 
-// Floating-point constants count only where they decide a shape, as a Resize's scales do.
-struct ValueHash {
-  std::uint64_t plain = 0;
-  std::uint64_t with_reals = 0;
-};
-
-ValueHash constant_hash(const Tensor& tensor) {
-  const std::uint64_t plain =
-      hash_of(fmt::format("{} {}", fmt::join(tensor.dims, "x"), hash_of(tensor.constant->integers)));
-  return {plain, plain ^ hash_of(tensor.constant->reals)};
-}
-
-bool decides_shape(const FileNode& node, std::size_t input) {
-  if (node.kind == "Cast") {
-    const auto to = node.attributes.find("to");
-    return to != node.attributes.end() && !to->second.integers.empty() &&
-           !is_real_type(to->second.integers.front());
-  }
-  return node.kind == "Range" || (input > 0 && (node.kind == "Resize" || node.kind == "Upsample"));
+std::uint64_t constant_hash(const Tensor& tensor) {
+  return hash_of(fmt::format("{} {}", fmt::join(tensor.dims, "x"), hash_of(tensor.constant->integers)));
 }
 
 // Each call of a function has its weights again, so they are decoded only the first time.
@@ -48,7 +28,7 @@ class WeightHashes {
  public:
   explicit WeightHashes(TensorReader& reader) : reader_(reader) {}
 
-  ValueHash of(std::string_view message) {
+  std::uint64_t of(std::string_view message) {
     const auto [found, is_new] = known_.try_emplace(message.data());
     if (is_new) found->second = constant_hash(reader_.read_outline(message));
     return found->second;
@@ -56,68 +36,50 @@ class WeightHashes {
 
  private:
   TensorReader& reader_;
-  std::map<const char*, ValueHash> known_;
+  std::map<const char*, std::uint64_t> known_;
 };
 
 class GraphHash {
  public:
-  GraphHash(const FileGraph& graph, Names from_images, const SubgraphRuns& runs, WeightHashes& weights)
-      : graph_(graph), runs_(runs), weights_(weights), from_images_(std::move(from_images)) {}
+  GraphHash(const FileGraph& graph, const Course& course, WeightHashes& weights)
+      : graph_(graph), course_(course), weights_(weights) {}
 
   std::uint32_t of(const std::vector<Dims>& sizes) {
-    for (std::size_t i = 0; i < sizes.size(); ++i) {
-      const std::uint64_t hash = hash_of(fmt::format("input {} {}", i, fmt::join(sizes[i], "x")));
-      values_[graph_.inputs[i].name] = {hash, hash};
-    }
-    return static_cast<std::uint32_t>(of_nodes_and_outputs().plain >> 32U);
+    for (std::size_t i = 0; i < sizes.size(); ++i)
+      values_[graph_.inputs[i].name] = hash_of(fmt::format("input {} {}", i, fmt::join(sizes[i], "x")));
+    sum_of_nodes_ = course_.sum_of_shapes();
+    return static_cast<std::uint32_t>(of_nodes_and_outputs() >> 32U);
   }
 
  private:
-  ValueHash of_nodes_and_outputs() {
+  std::uint64_t of_nodes_and_outputs() {
     for (const FileNode& node : graph_.nodes) add(node);
-    std::vector<std::uint64_t> plain{sum_of_nodes_};
-    std::vector<std::uint64_t> with_reals = plain;
-    for (const std::string_view name : graph_.outputs) {
-      plain.push_back(value(name).plain);
-      with_reals.push_back(value(name).with_reals);
-    }
-    return {hash_of(plain), hash_of(with_reals)};
+    std::vector<std::uint64_t> parts{sum_of_nodes_};
+    for (const std::string_view name : graph_.outputs) parts.push_back(value(name));
+    return hash_of(parts);
   }
 
-  // `given` stands for the inputs of its node. The runs tell which branch was taken, and how long a loop was,
-  // even where floating-point constants decided that.
-  ValueHash subgraph_hash(const FileGraph& graph, ValueHash given, bool reads_images) {
-    const auto runs = runs_.find(graph.place);
-    if (runs == runs_.end()) return {};
-    Names sources;
-    for (const auto& [name, needs_values] : graph.captures) {
-      if (from_images_.contains(name)) sources.insert(name);
-    }
-    for (const FileInput& input : graph.inputs) {
-      if (reads_images) sources.insert(input.name);
-    }
-    GraphHash inner(graph, values_from(std::move(sources), graph), runs_, weights_);
-    inner.sum_of_nodes_ = runs->second;
+  // `given` stands for the inputs of its node.
+  std::uint64_t subgraph_hash(const FileGraph& graph, std::uint64_t given) {
+    if (!course_.ran(graph)) return 0;
+    GraphHash inner(graph, course_, weights_);
     for (const auto& [name, needs_values] : graph.captures) inner.values_[name] = value(name);
-    for (std::size_t i = 0; i < graph.inputs.size(); ++i)
-      inner.values_[graph.inputs[i].name] = {given.plain + i,
-                                             (reads_images ? given.plain : given.with_reals) + i};
+    for (std::size_t i = 0; i < graph.inputs.size(); ++i) inner.values_[graph.inputs[i].name] = given + i;
     return inner.of_nodes_and_outputs();
   }
 
-  ValueHash value(std::string_view name) {
+  std::uint64_t value(std::string_view name) {
     const auto [found, is_new] = values_.try_emplace(name);
     const auto initializer = graph_.initializers.find(name);
     if (is_new && initializer != graph_.initializers.end()) found->second = weights_.of(initializer->second);
     return found->second;
   }
 
-  ValueHash attribute_hash(const FileNode& node, std::string_view name, const Attribute& attribute) {
+  std::uint64_t attribute_hash(const FileNode& node, std::string_view name, const Attribute& attribute) {
     if (!attribute.tensor.empty()) return weights_.of(attribute.tensor);
     if (node.kind == "Constant") return constant_hash(listed_constant(name, attribute));
-    const std::uint64_t hash = hash_of(fmt::format("{} {} {} {}", name, hash_of(attribute.integers),
-                                                   hash_of(attribute.reals), attribute.text));
-    return {hash, hash};
+    return hash_of(fmt::format("{} {} {} {}", name, hash_of(attribute.integers), hash_of(attribute.reals),
+                               attribute.text));
   }
 
   void add(const FileNode& node) {
@@ -128,46 +90,42 @@ class GraphHash {
       return;
     }
     if (node.kind == "Identity" && node.inputs.size() == 1) {
-      const ValueHash same = value(node.inputs.front());
+      const std::uint64_t same = value(node.inputs.front());
       values_[node.outputs.front()] = same;
       return;
     }
-    std::vector<std::uint64_t> plain{hash_of(node.kind)};
-    std::vector<std::uint64_t> with_reals = plain;
-    const auto append = [&](ValueHash part, bool reals_count) {
-      plain.push_back(reals_count ? part.with_reals : part.plain);
-      with_reals.push_back(part.with_reals);
-    };
+    std::vector<std::uint64_t> parts{hash_of(node.kind)};
     for (const auto& [name, attribute] : node.attributes)
-      append(attribute_hash(node, name, attribute), false);
-    for (std::size_t i = 0; i < node.inputs.size(); ++i)
-      append(value(node.inputs[i]), decides_shape(node, i));
-    const bool reads_images =
-        std::ranges::any_of(node.outputs, [&](std::string_view name) { return from_images_.contains(name); });
-    for_each_subgraph(node, [&](const FileGraph& graph) {
-      append(subgraph_hash(graph, {hash_of(plain), hash_of(with_reals)}, reads_images), false);
-    });
-    sum_of_nodes_ += hash_of(plain);
+      parts.push_back(attribute_hash(node, name, attribute));
+    for (const std::string_view name : node.inputs) parts.push_back(value(name));
+    for_each_subgraph(node,
+                      [&](const FileGraph& graph) { parts.push_back(subgraph_hash(graph, hash_of(parts))); });
+    sum_of_nodes_ += hash_of(parts);
     for (const std::string_view name : node.outputs) {
-      append({}, false);
-      if (!name.empty()) values_[name] = {hash_of(plain), hash_of(reads_images ? plain : with_reals)};
+      parts.push_back(0);
+      if (!name.empty()) values_[name] = hash_of(parts);
     }
   }
 
   const FileGraph& graph_;
-  const SubgraphRuns& runs_;
+  const Course& course_;
   WeightHashes& weights_;
-  Names from_images_;
-  std::map<std::string_view, ValueHash> values_;
+  std::map<std::string_view, std::uint64_t> values_;
   std::uint64_t sum_of_nodes_ = 0;  // tells two like layers from one that is read twice
 };
 
 }  // namespace
 
-std::uint32_t graph_hash(const ModelFile& file, const std::vector<Dims>& sizes, const SubgraphRuns& runs,
+// The shapes are those of the file's own tensors, so they do not change with how cnnbench converts a node.
+void Course::add_output(const FileNode& node, const Tensor& output) {
+  if (output.is_computed() && node.kind != "Identity")
+    sum_of_shapes_ += hash_of(fmt::format("{} {}", node.kind, fmt::join(output.dims, "x")));
+}
+
+std::uint32_t graph_hash(const ModelFile& file, const std::vector<Dims>& sizes, const Course& course,
                          TensorReader& reader) {
   WeightHashes weights(reader);
-  return GraphHash(file, values_from_images(file), runs, weights).of(sizes);
+  return GraphHash(file, course, weights).of(sizes);
 }
 
 }  // namespace cnnbench::onnx

@@ -119,6 +119,7 @@ Inputs inputs_of(const ModelFile& file, const OnnxOptions& options) {
     // A further input that does not fill whole channels may have to be stored in the file's own order.
     Tensor tensor{.layout = part.then({stored[i], picks}).value_or(part)};
     for (const Pick& pick : picks) tensor.dims.push_back(pick.extent);
+    tensor.name = printable(file.inputs[i].name);
     tensor.integral = !is_real_type(file.inputs[i].element);
     if (inputs.file_batch > 1) tensor.batch = {0, 1};
     inputs.described.push_back({{tensor.dims.begin() + 1, tensor.dims.end()},

@@ -29,19 +29,28 @@ Field field_of(std::string_view message, int number) {
 class ModelParser {
  public:
   ModelFile parse(std::string_view bytes) {
-    enum { graph = 7, opset_import = 8, functions = 25, domain = 1, version = 2 };
+    enum { graph = 7, opset_import = 8, functions = 25, functions_import = 9 };
     ModelFile model{parse_graph(field_of(bytes, graph).bytes)};
-    for_each_numbered(bytes, opset_import, [&](const Field& opset) {
-      if (is_own_domain(field_of(opset.bytes, domain).bytes))
-        model.opset = field_of(opset.bytes, version).integer;
+    model.opset = own_opset(bytes, opset_import);
+    for_each_numbered(bytes, functions, [&](const Field& function) {
+      model.functions.insert(parse_function(function.bytes));
+      // A model that only calls functions need not import ONNX's operators itself.
+      if (model.opset == 0) model.opset = own_opset(function.bytes, functions_import);
     });
-    for_each_numbered(bytes, functions,
-                      [&](const Field& function) { model.functions.insert(parse_function(function.bytes)); });
     return model;
   }
 
  private:
   static bool is_own_domain(std::string_view domain) { return domain.empty() || domain == "ai.onnx"; }
+
+  static std::int64_t own_opset(std::string_view message, int imports) {
+    enum { domain = 1, version };
+    std::int64_t found = 0;
+    for_each_numbered(message, imports, [&](const Field& opset) {
+      if (is_own_domain(field_of(opset.bytes, domain).bytes)) found = field_of(opset.bytes, version).integer;
+    });
+    return found;
+  }
 
   void count(std::size_t entries = 1) {
     entries_ += entries;
@@ -52,7 +61,7 @@ class ModelParser {
   }
 
   FileGraph parse_graph(std::string_view message) {
-    enum { node = 1, initializer = 5, input = 11, output = 12, tensor_name = 8, value_name = 1 };
+    enum { node = 1, initializer = 5, input = 11, output = 12, tensor_name = 8 };
     FileGraph graph{.place = message.data()};
     for_each_field(message, [&](const Field& field) {
       count();
@@ -60,7 +69,8 @@ class ModelParser {
       if (field.number == initializer)
         graph.initializers[field_of(field.bytes, tensor_name).bytes] = field.bytes;
       if (field.number == input) graph.inputs.push_back(parse_input(field.bytes));
-      if (field.number == output) graph.outputs.push_back(field_of(field.bytes, value_name).bytes);
+      if (field.number == output)
+        graph.outputs.push_back(graph.declared_outputs.emplace_back(parse_input(field.bytes)).name);
     });
     std::erase_if(graph.inputs, [&](const FileInput& any) { return graph.initializers.contains(any.name); });
     return graph;

@@ -48,9 +48,10 @@ struct FileInput {
 struct FileGraph {
   std::vector<FileNode> nodes;
   std::map<std::string_view, std::string_view> initializers;
-  std::vector<FileInput> inputs;  // but for those that are initializers too
-  std::vector<std::string_view> outputs;
-  const char* place = nullptr;  // in the file. Copies of a graph share it
+  std::vector<FileInput> inputs;            // but for those that are initializers too
+  std::vector<std::string_view> outputs;    // a subgraph's has an empty name if nothing reads it
+  std::vector<FileInput> declared_outputs;  // their types and shapes
+  const char* place = nullptr;              // in the file. Copies of a graph share it
 
   // The values of enclosing graphs that it reads, each with whether it reads more than the shape. They are
   // found as the nodes are sorted.

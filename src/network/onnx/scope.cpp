@@ -32,9 +32,19 @@ Scope::Scope(Reading& reading, const FileGraph& graph, const std::vector<Tensor>
 }
 
 std::vector<Tensor> Scope::outputs() {
-  for (const FileNode& node : graph_.nodes) convert(node);
+  for (const FileNode& node : graph_.nodes) {
+    try {
+      is_post_processing(node, known_values(node.inputs)) ? leave_out(node) : convert(node);
+    } catch (const ops::InvalidNode& error) {
+      throw Error(fmt::format("{} cannot run: {}", describe(node), error.what()));
+    }
+    for (const std::string_view name : names_read_by(node)) {
+      if (--reads_left_[name] == 0) values_.erase(name);
+    }
+  }
   std::vector<Tensor> values;
-  for (const std::string_view name : graph_.outputs) values.push_back(value_named(name));
+  for (const std::string_view name : graph_.outputs)
+    values.push_back(name.empty() ? Tensor{.form = Tensor::nothing} : value_named(name));
   return values;
 }
 
@@ -44,7 +54,7 @@ std::vector<Tensor> Scope::run(const FileGraph& subgraph, const std::vector<Tens
       fmt::format("its subgraph takes {} inputs, and is given {}", subgraph.inputs.size(), inputs.size()));
   constexpr std::int64_t most_steps = 100'000;
   constexpr std::int64_t for_a_value = 64;
-  ++reading_.runs[subgraph.place];
+  reading_.course.add_run(subgraph);
   reading_.steps += 1 + std::ssize(subgraph.nodes);
   require(
       reading_.steps <= most_steps,
@@ -77,27 +87,49 @@ const Tensor& Scope::value_named(std::string_view name) {
   return outer_->value_named(name);
 }
 
-void Scope::convert(const FileNode& node) {
-  try {
-    Use use{reading_.draft, reading_.reader, node, reading_.opset, *this};
-    for (const std::string_view name : node.inputs)
-      use.inputs.push_back(name.empty() ? std::nullopt : std::optional(value_named(name)));
-    if (outer_ != nullptr) reading_.draft.spend(cost_of_reading(use));
-    Names wanted;
-    for (const std::string_view name : node.outputs) {
-      if (!name.empty() && reads_left_.contains(name)) wanted.insert(name);
-    }
-    reading_.draft.set_name(name_of(node));
-    for (auto& [name, output] : converted(use, wanted)) {
-      output.name = printable(name);
-      values_[name] = std::move(output);
-    }
-    for (const std::string_view name : names_read_by(node)) {
-      if (--reads_left_[name] == 0) values_.erase(name);
-    }
-  } catch (const ops::InvalidNode& error) {
-    throw Error(fmt::format("{} cannot run: {}", describe(node), error.what()));
+const Tensor* Scope::known_value(std::string_view name) const {
+  if (const auto found = values_.find(name); found != values_.end()) return &found->second;
+  return outer_ == nullptr || graph_.initializers.contains(name) ? nullptr : outer_->known_value(name);
+}
+
+std::vector<Tensor> Scope::known_values(const std::vector<std::string_view>& names) const {
+  std::vector<Tensor> values;
+  for (const std::string_view name : names) {
+    if (const Tensor* value = name.empty() ? nullptr : known_value(name)) values.push_back(*value);
   }
+  return values;
+}
+
+void Scope::convert(const FileNode& node) {
+  Use use{reading_.draft, reading_.reader, node, reading_.opset, *this};
+  for (const std::string_view name : node.inputs)
+    use.inputs.push_back(name.empty() ? std::nullopt : std::optional(value_named(name)));
+  if (outer_ != nullptr) reading_.draft.spend(cost_of_reading(use));
+  Names wanted;
+  for (const std::string_view name : node.outputs) {
+    if (!name.empty() && reads_left_.contains(name)) wanted.insert(name);
+  }
+  reading_.draft.set_name(name_of(node));
+  for (auto& [name, output] : converted(use, wanted)) {
+    reading_.course.add_output(node, output);
+    output.name = printable(name);
+    values_[name] = std::move(output);
+  }
+}
+
+void Scope::leave_out(const FileNode& node) {
+  Names varying;
+  for (const std::string_view name : names_read_by(node)) {
+    const Tensor* value = known_value(name);
+    if (value != nullptr && !value->constant) varying.insert(name);
+  }
+  const Tensor output = post_processing().leave_out(node, known_values(values_read_by(node)));
+  // So few weights only convert a box's four coordinates, or smooth a mask.
+  constexpr std::int64_t most_weights = 16;
+  const FileNode* layer = layer_in(node, varying);
+  if (layer != nullptr && (layer != &node || count_of(value_named(node.inputs[1]).dims) > most_weights))
+    post_processing().refuse(*layer);
+  for (const std::string_view name : node.outputs) values_[name] = output;
 }
 
 }  // namespace cnnbench::onnx

@@ -5,7 +5,8 @@
 #include <vector>
 
 #include "network/onnx/draft.h"
-#include "network/onnx/file_graph.h"
+#include "network/onnx/graph_hash.h"
+#include "network/onnx/post_processing.h"
 
 namespace cnnbench::onnx {
 
@@ -14,8 +15,9 @@ struct Reading {
   Draft& draft;
   TensorReader& reader;
   std::int64_t opset;
-  SubgraphRuns runs;
-  std::int64_t steps = 0;  // the runs, and their nodes
+  Course course;
+  PostProcessing post_processing{draft};
+  std::int64_t steps = 0;  // the runs of subgraphs, and their nodes
   // By their place in the file: the weights that were read, with their values if that was more than once.
   std::map<const char*, Tensor> weights;
 };
@@ -34,9 +36,17 @@ class Scope {
   // Decodes a tensor that the file holds.
   Tensor weight(std::string_view message);
 
+  [[nodiscard]] PostProcessing& post_processing() const { return reading_.post_processing; }
+
  private:
   const Tensor& value_named(std::string_view name);
+  // Null for an initializer that has not been decoded. Post-processing may read one that cannot be, such as
+  // the names of the classes.
+  [[nodiscard]] const Tensor* known_value(std::string_view name) const;
+  [[nodiscard]] std::vector<Tensor> known_values(const std::vector<std::string_view>& names) const;
+
   void convert(const FileNode& node);
+  void leave_out(const FileNode& node);
 
   Reading& reading_;
   const FileGraph& graph_;

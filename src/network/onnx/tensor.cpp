@@ -82,9 +82,15 @@ Tensor integer_of(std::int64_t value) { return constant_of({}, {.integral = true
 
 Tensor scalar_of(float value) { return constant_of({}, {.reals = {value}}); }
 
+std::vector<Tensor> tensors_of(const Tensor& value) {
+  return value.elements ? *value.elements : std::vector{value};
+}
+
 Tensor sequence_of(std::vector<Tensor> elements) {
   require_sequence_length(std::ssize(elements));
-  require(std::ranges::all_of(elements, [](const Tensor& any) { return any.form == Tensor::tensor; }),
+  require(std::ranges::all_of(
+              elements,
+              [](const Tensor& any) { return any.form == Tensor::tensor || any.form == Tensor::left_out; }),
           "a sequence can hold only tensors");
   return {.form = Tensor::sequence,
           .elements = std::make_shared<const std::vector<Tensor>>(std::move(elements))};

@@ -56,13 +56,13 @@ struct BatchPlace {
 // transposes and slices only change the view, and cost nothing when they cancel. ONNX's other kinds of value
 // are a sequence of such tensors, and an optional, which is the value that it holds or else nothing.
 struct Tensor {
-  enum Form { tensor, sequence, nothing };
+  enum Form { tensor, sequence, nothing, left_out };  // post-processing makes the last
 
   Dims dims;
   std::shared_ptr<const Numbers> constant;
-  std::string name;          // of a constant, for the variable that it may become
+  std::string name;          // in the file. A constant gives it to the variable that it may become
   bool integral = false;     // it has integers or truth values, which a node holds as floating point
-  std::int64_t element = 0;  // ONNX's number for its type, where the file states that: in a weight or a cast
+  std::int64_t element = 0;  // ONNX's number for its type, or 0 where arithmetic has lost track of that
 
   ValueId node = network_input;
   Layout layout;
@@ -73,12 +73,16 @@ struct Tensor {
 
   [[nodiscard]] int rank() const { return static_cast<int>(dims.size()); }
   [[nodiscard]] bool is_constant() const { return constant != nullptr; }
+  [[nodiscard]] bool is_computed() const { return form == tensor && !constant; }
 };
 
 Tensor constant_of(Dims dims, Numbers numbers, std::string name = {});
 Tensor integers_of(std::vector<std::int64_t> values);
 Tensor integer_of(std::int64_t value);
 Tensor scalar_of(float value);
+
+// Those of a sequence, or else just the value.
+std::vector<Tensor> tensors_of(const Tensor& value);
 
 // These two throw when a sequence is over the limit.
 Tensor sequence_of(std::vector<Tensor> elements);

@@ -118,7 +118,7 @@ Tensor TensorReader::read(std::string_view message, bool weights_too) {
   });
   try {
     const auto count = static_cast<std::size_t>(count_of(dims));
-    if (!weights_too && is_real_type(type) && count > most_listed) return constant_of(dims, {});
+    if (!weights_too && (is_real_type(type) || type == string_type)) return constant_of(dims, {});
     std::string copied = external.empty() ? "" : read_external(external, count * element_bytes(type));
     std::string_view raw;
     std::vector<std::int64_t> listed;

@@ -12,7 +12,22 @@ namespace cnnbench::onnx {
 inline constexpr std::uint64_t most_model_bytes = (std::uint64_t{1} << 31U) - 1;
 
 // ONNX's numbers for its element types.
-enum ElementType { f32 = 1, u8, i8, u16, i16, i32, i64, bool_type = 9, f16, f64, u32, u64, bf16 = 16 };
+enum ElementType {
+  f32 = 1,
+  u8,
+  i8,
+  u16,
+  i16,
+  i32,
+  i64,
+  string_type,
+  bool_type,
+  f16,
+  f64,
+  u32,
+  u64,
+  bf16 = 16
+};
 bool is_real_type(std::int64_t type);
 // Throws for a type that cnnbench does not read.
 std::size_t element_bytes(std::int64_t type);
@@ -26,7 +41,7 @@ class TensorReader {
   explicit TensorReader(std::filesystem::path folder) : folder_(std::move(folder)) {}
 
   Tensor read(std::string_view message) { return read(message, true); }
-  // The same, but a floating-point tensor too large to be a list of scales comes without its values.
+  // The same, but a tensor of floating-point numbers or of text comes without its values.
   Tensor read_outline(std::string_view message) { return read(message, false); }
 
  private:

@@ -127,9 +127,9 @@ Tensor moved(Draft& draft, const Tensor& tensor, const Layout& layout, Dims dims
   if (const Numbers* numbers = tensor.constant.get()) {
     draft.spend((numbers->integral ? 2 : 1) * count_of(result.dims));
     const ops::View view = flat_view(layout, count_of(tensor.dims), result.dims);
-    return constant_of(result.dims,
-                       {numbers->integral, gathered(numbers->reals, view), gathered(numbers->integers, view)},
-                       tensor.name);
+    result.constant = std::make_shared<const Numbers>(
+        Numbers{numbers->integral, gathered(numbers->reals, view), gathered(numbers->integers, view)});
+    return result;
   }
   std::optional<Layout> both = tensor.layout.then(layout);
   if (!both) {

@@ -20,8 +20,9 @@ Join join_by(BinaryOperator op) {
 
 // Marks a result of ones and zeros.
 Tensor as_truth(Draft& draft, Tensor x) {
-  if (x.constant && !x.integral) return folded(draft, x, true, [](double value) { return value; });
+  if (x.constant && !x.integral) x = folded(draft, x, true, [](double value) { return value; });
   x.integral = true;
+  x.element = bool_type;
   return x;
 }
 
@@ -55,6 +56,17 @@ Tensor cast(Use& use, std::int64_t type) {
   });
   x.element = type;
   return x;
+}
+
+// Where the type of the target's integers is not known, the result's is not either.
+Tensor convert_cast_like(Use& use) {
+  const Tensor& target = use.input(1);
+  if (!target.integral) return cast(use, f32);
+  if (target.element != 0) return cast(use, target.element);
+  require(use.input().integral, "it casts to integers. Export the model with a Cast in its place");
+  Tensor result = cast(use, i64);
+  result.element = 0;
+  return result;
 }
 
 Tensor convert_dropout(Use& use) {
@@ -176,12 +188,7 @@ void add_arithmetic(Converters& all) {
   all["Identity"] = {[](Use& use) { return use.value(); }, Converter::finished};
   all["Dropout"] = {convert_dropout};
   all["Cast"] = {[](Use& use) { return cast(use, use.integer("to", 0)); }, Converter::any_type};
-  all["CastLike"] = {[](Use& use) {
-                       require(!use.input(1).integral || use.input().integral,
-                               "it casts to integers. Export the model with a Cast in its place");
-                       return cast(use, use.input(1).integral ? i64 : f32);
-                     },
-                     Converter::any_type};
+  all["CastLike"] = {convert_cast_like, Converter::any_type};
   all["Add"] = chain_of(sum);
   all["Sub"] = chain_of(difference_in_file);
   all["Mul"] = chain_of(product_in_file);

@@ -16,14 +16,19 @@ Tensor convert_constant(Use& use) {
   return name == "value" ? use.scope.weight(value.tensor) : listed_constant(name, value);
 }
 
+Tensor with_type(Tensor integers, std::int64_t element) {
+  integers.element = element;
+  return integers;
+}
+
 Tensor convert_shape(Use& use) {
   const Dims dims = file_dims(use.draft, use.input());
   const auto bound = [&](std::int64_t axis) {
     return std::clamp<std::int64_t>(axis < 0 ? axis + std::ssize(dims) : axis, 0, std::ssize(dims));
   };
   const std::int64_t first = bound(use.integer("start", 0));
-  return integers_of(
-      {dims.begin() + first, dims.begin() + std::max(first, bound(use.integer("end", std::ssize(dims))))});
+  const std::int64_t end = std::max(first, bound(use.integer("end", std::ssize(dims))));
+  return with_type(integers_of({dims.begin() + first, dims.begin() + end}), i64);
 }
 
 Tensor convert_constant_of_shape(Use& use) {
@@ -42,7 +47,7 @@ Tensor convert_range(Use& use) {
   use.draft.spend(2 * static_cast<std::int64_t>(count));
   Numbers values{use.constant(0).constant->integral};
   for (int i = 0; i < count; ++i) values.push_back(start + i * step);
-  return constant_of({static_cast<std::int64_t>(count)}, std::move(values));
+  return with_type(constant_of({static_cast<std::int64_t>(count)}, std::move(values)), use.input().element);
 }
 
 Tensor convert_mod(Use& use) {
@@ -106,7 +111,7 @@ void add_constants(Converters& all) {
   all["Shape"] = {convert_shape, Converter::any_type};
   all["Size"] = {[](Use& use) {
                    const std::int64_t images = use.input().batch.is_known() ? use.draft.file_batch() : 1;
-                   return integer_of(images * count_of(use.input().dims));
+                   return with_type(integer_of(images * count_of(use.input().dims)), i64);
                  },
                  Converter::any_type};
   all["ConstantOfShape"] = {convert_constant_of_shape, Converter::only_constants};

@@ -23,7 +23,7 @@ const FileGraph& subgraph_of(const Use& use, std::string_view name, std::size_t 
 
 double deciding_number(const Tensor& value, std::string_view what) {
   require(
-      value.form != Tensor::tensor || value.constant,
+      !value.is_computed() && value.form != Tensor::left_out,
       fmt::format("its {} depends on the image, and cnnbench runs the same operators on every image. Export "
                   "the model by tracing it, which keeps the course that the example takes",
                   what));
@@ -35,6 +35,15 @@ Tensor convert_if(Use& use) {
   use.allow({"then_branch", "else_branch"});
   const bool holds = deciding_number(use.input(), "condition") != 0;
   return use.give(use.scope.run(subgraph_of(use, holds ? "then_branch" : "else_branch"), {}));
+}
+
+// With no iteration, only the body's declaration gives the other axes.
+Tensor stack_of_none(const FileInput& declared, std::int64_t axis) {
+  Dims dims;
+  for (const std::int64_t size : declared.dimensions) dims.push_back(std::max<std::int64_t>(size, 0));
+  dims.insert(dims.begin() + axis_in(axis, static_cast<int>(dims.size()) + 1), 0);
+  count_of(dims);
+  return constant_of(dims, {.integral = !is_real_type(declared.element)});
 }
 
 // What Loop and Scan share. The body's first results are the next state, and the others are collected.
@@ -52,11 +61,15 @@ struct Iterations {
   }
 
   // `axes` has one for each collected output.
-  [[nodiscard]] std::vector<Tensor> outputs(const Use& use, const Dims& axes) const {
+  [[nodiscard]] std::vector<Tensor> outputs(const Use& use, const FileGraph& body, const Dims& axes) const {
     std::vector<Tensor> all = state;
     use.draft.set_name(name_of(use.node));
-    for (std::size_t i = 0; i < collected.size(); ++i)
-      all.push_back(collected[i].empty() ? constant_of({0}, {}) : stacked(use, collected[i], axes[i]));
+    for (std::size_t i = 0; i < collected.size(); ++i) {
+      const std::size_t place = body.outputs.size() - collected.size() + i;
+      all.push_back(body.outputs[place].empty() ? Tensor{.form = Tensor::nothing}
+                    : collected[i].empty()      ? stack_of_none(body.declared_outputs[place], axes[i])
+                                                : stacked(use, collected[i], axes[i]));
+    }
     return all;
   }
 
@@ -77,7 +90,7 @@ Tensor convert_loop(Use& use) {
     condition = results.front();
     loop.take(std::span(results).subspan(1));
   }
-  return use.give(loop.outputs(use, Dims(loop.collected.size())));
+  return use.give(loop.outputs(use, body, Dims(loop.collected.size())));
 }
 
 Dims one_for_each(const Use& use, std::string_view name, std::size_t count) {
@@ -115,7 +128,7 @@ Tensor convert_scan(Use& use) {
   for (std::size_t i = 0; i < prepends.size(); ++i) {
     if (prepends[i] != 0) std::ranges::reverse(scan.collected[i]);
   }
-  return use.give(scan.outputs(use, one_for_each(use, "scan_output_axes", prepends.size())));
+  return use.give(scan.outputs(use, body, one_for_each(use, "scan_output_axes", prepends.size())));
 }
 
 Tensor convert_sequence_map(Use& use) {
@@ -131,7 +144,8 @@ Tensor convert_sequence_map(Use& use) {
     map.take(use.scope.run(body, inputs));
   }
   std::vector<Tensor> sequences;
-  for (std::vector<Tensor>& elements : map.collected) sequences.push_back(sequence_of(std::move(elements)));
+  for (std::size_t i = 0; i < map.collected.size(); ++i)
+    sequences.push_back(sequence_of(body.outputs[i].empty() ? std::vector<Tensor>{} : map.collected[i]));
   return use.give(std::move(sequences));
 }
 
