@@ -29,6 +29,8 @@ namespace cnnbench::kernels {
   X(mish, "Mish")                    \
   X(gelu_tanh, "GELU by tanh")       \
   X(log, "log")                      \
+  X(sin, "sine")                     \
+  X(cos, "cosine")                   \
   X(quantize, "quantisation")
 #define CNNBENCH_ACTIVATIONS(X) CNNBENCH_COMMON_ACTIVATIONS(X) CNNBENCH_RARE_ACTIVATIONS(X)
 
@@ -126,6 +128,10 @@ CNNBENCH_INLINE ValueAndSlope<Real> evaluate(Real x, [[maybe_unused]] Real alpha
     return {x * gate.value, gate.value + x * gate.slope * factor * (1 + Real(3 * 0.044715) * x * x)};
   } else if constexpr (F == Function::log) {
     return {std::log(x), 1 / x};
+  } else if constexpr (F == Function::sin) {
+    return {fast_sin(x), fast_cos(x)};
+  } else if constexpr (F == Function::cos) {
+    return {fast_cos(x), -fast_sin(x)};
   } else if constexpr (F == Function::quantize) {  // ops::Quantize: alpha is its scale, beta its zero point
     return {at_most(at_least(std::rint(x * fast_reciprocal(alpha)), -beta), 255 - beta) * alpha, 0};
   } else {

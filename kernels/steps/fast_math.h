@@ -38,6 +38,28 @@ CNNBENCH_INLINE Real fast_reciprocal(Real x) {
 #endif
 }
 
+// sinf and cosf would give each kernel a stack frame, to reduce huge angles exactly. Counting in half turns
+// needs none, and costs only one more rounding of the angle.
+inline constexpr float half_turns_per_radian = 0.318309886F;
+
+template <class Real>
+CNNBENCH_INLINE Real fast_sin(Real x) {
+#ifdef __CUDA_ARCH__
+  return sinpif(x * half_turns_per_radian);
+#else
+  return std::sin(x);
+#endif
+}
+
+template <class Real>
+CNNBENCH_INLINE Real fast_cos(Real x) {
+#ifdef __CUDA_ARCH__
+  return cospif(x * half_turns_per_radian);
+#else
+  return std::cos(x);
+#endif
+}
+
 // Within fp16's rounding. From Turing on it takes one special-function instruction, where a sigmoid takes
 // two, and those bound a convolution of few channels that ends in SiLU.
 template <class Real>

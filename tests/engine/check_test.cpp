@@ -231,6 +231,8 @@ TEST(Check, CatchesAFaultInEachOperatorsForwardAndBackwardPass) {
                                  "Mish",
                                  "GELU by tanh",
                                  "log",
+                                 "sine",
+                                 "cosine",
                                  "resampling",
                                  "softmax",
                                  "affine map",

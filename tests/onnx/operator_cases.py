@@ -137,6 +137,8 @@ for function in (
     case(function)
 for function in ("Erf", "Neg", "Abs", "Elu", "Mish", "Softplus"):
     case(function)
+for function in ("Sin", "Cos"):
+    add(function, lambda g, x, f=function: g.op(f, g.op("Mul", x, 9.0)), "over several turns")
 case("Elu", alpha=0.3)
 case("Pow", 2.0)
 case("Pow", 3.0)

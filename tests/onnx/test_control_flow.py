@@ -383,7 +383,7 @@ def test_post_processing_may_convert_a_boxs_coordinates(operators):
 
 def test_a_subgraphs_output_that_nothing_reads_may_hold_any_operator(difference):
     def both(b):
-        return [b.op("Tanh", x), b.op("Sin", x)]
+        return [b.op("Tanh", x), b.op("Tan", x)]
 
     def body(b, _, go, y):
         return [b.op("Identity", go), b.op("Neg", y), b.op("Floor", y)]

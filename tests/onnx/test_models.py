@@ -51,6 +51,14 @@ def test_a_near_miss_is_not_taken_for_an_activation(operators):
     assert "SiLU" not in operators(g.model(g.op("Mul", g.op("Sigmoid", g.op("Mul", x, 1.001)), x)))
 
 
+def test_a_box_is_turned_by_its_predicted_angle(difference):
+    g = Graph()
+    x = features(g)
+    angle = g.op("Mul", g.op("Sub", g.op("Sigmoid", x), 0.25), np.pi)
+    across = g.op("Mul", g.op("Tanh", x), g.op("Cos", angle))
+    assert difference(g.model(g.op("Sub", across, g.op("Mul", x, g.op("Sin", angle))))) is None
+
+
 def mean(g, x, axes):
     return g.op("ReduceMean", x, axes)
 

@@ -19,6 +19,13 @@ bool has_corner(const Operator& op) {
   return activation != nullptr && std::ranges::count(cornered, activation->function) > 0;
 }
 
+// A wave could vanish at every point that is tried.
+bool is_periodic(const Operator& op) {
+  const auto* activation = std::get_if<ops::Activation>(&op);
+  return activation != nullptr &&
+         (activation->function == Function::sin || activation->function == Function::cos);
+}
+
 bool is_arithmetic(const Operator& op) {
   return std::holds_alternative<ops::Activation>(op) || std::holds_alternative<ops::Add>(op) ||
          std::holds_alternative<ops::Multiply>(op) ||
@@ -75,7 +82,7 @@ ValueId as_one_activation(Draft& draft, ValueId node) {
   for (std::set<ValueId> needed{node}; steps.size() < most_steps;) {
     const ValueId latest = *needed.rbegin();
     corners += has_corner(draft[latest].op) ? 1 : 0;
-    if (!is_arithmetic(draft[latest].op) || corners > 1) break;
+    if (!is_arithmetic(draft[latest].op) || is_periodic(draft[latest].op) || corners > 1) break;
     steps.insert(latest);
     needed.erase(latest);
     needed.insert(draft[latest].inputs.begin(), draft[latest].inputs.end());

@@ -124,6 +124,8 @@ void add_activations(Converters& all) {
   all["Erf"] = function_of({Function::erf});
   all["Exp"] = function_of({Function::exp});
   all["Log"] = function_of({Function::log});
+  all["Sin"] = function_of({Function::sin});
+  all["Cos"] = function_of({Function::cos});
   all["Abs"] = function_of({Function::leaky_relu, -1});
   all["Neg"] = function_of({Function::affine, -1});
   all["Sqrt"] = function_of({Function::power, 0.5F});

@@ -125,8 +125,6 @@ void add_constants(Converters& all) {
   all["Ceil"] = of_one_constant(std::ceil);
   all["Round"] = of_one_constant(std::nearbyint);
   all["Sign"] = of_one_constant([](double x) { return x == 0 ? 0 : std::copysign(1.0, x); });
-  all["Sin"] = of_one_constant(std::sin);
-  all["Cos"] = of_one_constant(std::cos);
   all["Tan"] = of_one_constant(std::tan);
   all["Asin"] = of_one_constant(std::asin);
   all["Acos"] = of_one_constant(std::acos);

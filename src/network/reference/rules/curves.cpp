@@ -87,6 +87,10 @@ Curve curve_at(const ops::Activation& op, double x) {
     }
     case ops::Function::log:
       return {std::log(x), 1 / x, -1 / (x * x)};
+    case ops::Function::sin:
+      return {std::sin(x), std::cos(x), -std::sin(x)};
+    case ops::Function::cos:
+      return {std::cos(x), -std::sin(x), -std::cos(x)};
     case ops::Function::quantize:  // only kernels have it: in a network it is an operator of its own
       break;
     case ops::Function::identity:
