@@ -152,6 +152,21 @@ TEST_P(Int8, OtherZeroPointsStayInFloatingPoint) {
   EXPECT_EQ(run.engine->report().int8_multiply_adds, multiply_adds);
 }
 
+// As where a transformer gathers its tokens into windows. The copy is in fp16, so a kernel for 16 bits could
+// read it, and never meet a byte.
+TEST_P(Int8, ALayerAfterACopiedViewStillMultipliesIntegers) {
+  NetworkBuilder net({3, 8, 8});
+  const ValueId x = net.layer_norm("norm", net.convolution("stem", network_input, {32, models::padded(3)}));
+  const ops::View windows{{32, 4, 16}, {32, 2, 4, 2, 4}, {{0, 32}, {1, 2}, {3, 2}, {2, 4}, {4, 4}}};
+  const ValueId y = net.bias(net.convolution("project", net.node("windows", windows, {x}), {32}));
+  const Workload model =
+      for_inference({.name = "windows", .network = net.finish({net.layer_norm("after", y)})});
+  const Workload workload = calibrated_on_the_cpu(model).workload;
+  const NativeRun run = run_of(workload, 0, {"gemm_forward"});
+  EXPECT_THAT(run.check(), Passes()) << run.plan();
+  EXPECT_EQ(run.launches("gemm_forward"), 0) << run.plan();
+}
+
 // CNNBENCH_RANDOM_NETWORKS asks for more of them.
 TEST_P(Int8, SmallAndRandomNetworksPassTheCheck) {
   const char* asked = std::getenv("CNNBENCH_RANDOM_NETWORKS");
@@ -163,6 +178,8 @@ TEST_P(Int8, SmallAndRandomNetworksPassTheCheck) {
   for (unsigned index = 0; index < workloads.size(); ++index) {
     const Workload workload = calibrated_on_the_cpu(workloads[index]).workload;
     EXPECT_THAT(run_of(workload, index).check(), Passes()) << workload.name << ", number " << index;
+    // With no kernel preferred, those for 16 bits are offered the layers too.
+    EXPECT_THAT(run_of(workload, index, {}).check(), Passes()) << workload.name << ", number " << index;
   }
 }
 

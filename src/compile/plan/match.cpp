@@ -71,8 +71,18 @@ void Match::offer_no_launch() {
   offer({});
 }
 
+// A kernel that takes in the copy before an int8 convolution asks for no quantised tensor, so `use` does not
+// refuse it. But only a kernel that knows int8 asks for the filters' scales.
+bool Match::reads_all_filter_scales() const {
+  return std::ranges::all_of(region_.operations, [&](int operation) {
+    const auto* convolve = graph_.as<op::Convolve>(operation);
+    return convolve == nullptr || !convolve->filter_scales.exists() ||
+           std::ranges::count(needs_.reads, convolve->filter_scales.id) > 0;
+  });
+}
+
 bool Match::is_complete() const {
-  return !refused_ && make_candidates_ && left_.empty() &&
+  return !refused_ && make_candidates_ && left_.empty() && reads_all_filter_scales() &&
          std::ranges::all_of(region_.stored, [&](TensorId tensor) {
            return std::ranges::count(needs_.writes, tensor) + std::ranges::count(needs_.finishes, tensor) > 0;
          });

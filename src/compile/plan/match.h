@@ -114,6 +114,7 @@ class Match {
  private:
   void* use(std::vector<TensorId>& list, TensorId tensor);
   [[nodiscard]] bool is_left(int operation) const { return std::ranges::count(left_, operation) > 0; }
+  [[nodiscard]] bool reads_all_filter_scales() const;
   Run taken(Run run);
 
   const StepGraph& graph_;

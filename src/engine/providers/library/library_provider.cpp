@@ -64,6 +64,7 @@ LibraryCall take_convolution(Match& match) {
     return tensor == convolve->result() ? match.write(tensor) : const_cast<void*>(match.read(tensor));
   };
   call.operands.weights = operand(convolve->weights);
+  match.read(convolve->filter_scales);  // only `library_stand_in` is given a layer that has any
   if (call.shape.pass == Pass::forward) {
     take_forward_pass(match, *convolve, call);
   } else {

@@ -51,6 +51,7 @@ bool suits_winograd(const Convolution& shape);
 // The kernels count pixels in 31 bits, with a patch's halo.
 bool has_few_enough_pixels(const Convolution& shape);
 bool is_depthwise(const Convolution& shape);
+// This holds in int8 too, whose results and steps are in fp16.
 inline bool has_16_bits(const Convolution& shape) { return shape.element() != kernels::Element::f32; }
 // Steps see a tensor as pixels of channels. A convolution may see cells, or one long row, and cannot take
 // them then.
