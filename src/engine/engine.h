@@ -46,6 +46,18 @@ struct EngineConfig {
   bool search = true;  // time the candidates for each kernel; otherwise take the first that works
 };
 
+// Where fp16's loss scale starts, and the most that it grows to. The gradients of activations shrink as a
+// step's labels grow in number, so the scale grows too, to keep them clear of fp16's subnormals. Those of the
+// weights do not, and the cap keeps them from overflowing.
+inline float initial_loss_scale(const EngineConfig& config) {
+  constexpr int for_each_label = 32;
+  constexpr int most = 16384;
+  const std::int64_t labels = config.schedule.global_batch(0) * config.workload->network.labels_per_image();
+  int scale = 128;
+  while (scale < most && scale < for_each_label * labels) scale *= 2;
+  return static_cast<float>(scale);
+}
+
 // How many of a kernel's warps a multiprocessor holds at once.
 struct KernelOccupancy {
   std::string kernel;

@@ -62,6 +62,32 @@ TEST_P(EachPrecision, ATinyLayerScalePassesTheCheck) {
   EXPECT_THAT(Emulated(config_for(workload, GetParam(), {4, 3})).check(), Passes());
 }
 
+// In fp16 such a scale leaves its branch's gradients subnormal. Each kind of sum is taken of them.
+TEST_P(EachPrecision, ATinyLayerScalePassesTheCheckInTraining) {
+  for (const double gamma : {1e-4, 1e-5, 1e-6}) {
+    NetworkBuilder net({3, 8, 8});
+    const ValueId stem = net.convolution("stem", network_input, {64});
+    const ValueId gate = net.activation(net.convolution("gate", stem, {1}), ops::Function::sigmoid);
+    ValueId x = net.multiply(net.batch_norm("batch", net.convolution("first", stem, {64})), gate);
+    x = net.activation(net.bias(net.convolution("second", x, {64})), ops::Function::gelu);
+    x = net.scale("inner", net.layer_norm("layer", x), 0.5);
+    x = net.add(net.scale("gamma", net.bias(net.convolution("third", x, {64})), gamma), stem);
+    const Workload workload{.name = "scaled",
+                            .network = net.finish({net.linear("fc", net.global_average_pool(x), 10)})};
+    const Emulated run(config_for(workload, GetParam(), {5, 3}));
+    EXPECT_THAT(run.check(), Passes()) << gamma;
+    // Gradients that keep a few bits are still held to them.
+    if (gamma < 1e-4) continue;
+    const auto spoil = [](std::vector<float>& gradients) {
+      for (float& gradient : gradients) gradient *= 1.5F;
+    };
+    FaultyEngine faulty(*run.engine, {.gradients = spoil});
+    const CheckResult result = check_engine(faulty, run.config, run.start);
+    for (const char* name : {"third.bias", "second.bias", "layer.bias", "batch.weight"})
+      EXPECT_THAT(result, FailsAt(name, "gradient"));
+  }
+}
+
 TEST_P(EachPrecision, Relu6IsTheLibrarysReluAndThenACap) {
   NetworkBuilder net({3, 6, 6});
   // With a norm weight of 9, a quarter of the values are over the ceiling.

@@ -32,16 +32,6 @@ std::vector<std::uint16_t> narrowed(kernels::Element element, std::span<const fl
 
 }  // namespace
 
-// The gradients of activations shrink as a step's labels grow in number, so the scale grows too, to keep them
-// clear of fp16's subnormals. Those of the weights do not, and the cap keeps them from overflowing.
-float initial_loss_scale(std::int64_t labels_in_a_step) {
-  constexpr int for_each_label = 32;
-  constexpr int most = 16384;
-  int scale = 128;
-  while (scale < most && scale < for_each_label * labels_in_a_step) scale *= 2;
-  return static_cast<float>(scale);
-}
-
 std::span<const std::byte> FlatVariables::bytes_at(const compile::VariablePlace& place) const {
   const auto from = [&](const auto& values) { return std::as_bytes(std::span(values).subspan(place.first)); };
   if (place.space == compile::Space::rounded_parameters) return from(rounded_parameters);
@@ -61,8 +51,7 @@ Model::Model(const NetworkLayout& layout, const EngineConfig& config, gpu::Memor
     : layout_(layout),
       element_(layout.element()),
       learning_rate_(static_cast<float>(config.learning_rate)),
-      initial_scale_(
-          initial_loss_scale(config.schedule.global_batch(0) * layout.network().labels_per_image())),
+      initial_scale_(initial_loss_scale(config)),
       stream_(stream),
       parameter_layout_(FlatLayout::of_parameters(layout)),
       statistic_layout_(FlatLayout::of_statistics(layout)) {

@@ -8,9 +8,6 @@
 
 namespace cnnbench::runtime {
 
-// Where fp16's loss scale starts, and the most that it grows to.
-float initial_loss_scale(std::int64_t labels_in_a_step);
-
 // A model's flat spaces on the host.
 struct FlatVariables {
   std::vector<float> parameters;

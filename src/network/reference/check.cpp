@@ -142,7 +142,7 @@ class EngineCheck {
       for (int i = 0; i < overflows_; ++i) engine_.train(step, 1);
       statistics_ = overflows_ > 0 ? engine_.state().statistics : state_.statistics;
       const TrainingLog before = engine_.log();
-      check.emplace(config_, step, state_, options_.effort, foreseen_);
+      check.emplace(config_, step, overflows_, state_, options_.effort, foreseen_);
       engine_.observe(step, check->probe());
       const std::set<Tensor>& shown = check->probe().shown();
       if (!idle && shown.empty()) throw Error("the engine showed the check no tensors");

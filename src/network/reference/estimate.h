@@ -11,7 +11,8 @@ struct Estimate {
   // Of the terms that were summed. Rounding errors grow with the terms, however nearly they cancel.
   double squares = 0;
   // The squares of the gradients in it that met a ReLU at its corner, and so may have passed or not. In
-  // inference, those of the steps by which its quantised terms may have been rounded the other way.
+  // inference, those of the steps by which its quantised terms may have been rounded the other way. It also
+  // has what the rounding of subnormal gradients may add up to.
   double doubt = 0;
 
   static Estimate term(double value) { return {value, value * value}; }

@@ -1,19 +1,24 @@
 #include "network/reference/recomputation.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "network/reference/loss.h"
+#include "network/reference/tolerance.h"
 
 namespace cnnbench::check {
 
-CheckedStep::CheckedStep(const EngineConfig& its_config, std::int64_t its_index, const ModelState& its_state,
-                         double effort, const std::set<Tensor>& foreseen)
+CheckedStep::CheckedStep(const EngineConfig& its_config, std::int64_t its_index, int overflows,
+                         const ModelState& its_state, double effort, const std::set<Tensor>& foreseen)
     : config(its_config),
       network(config.workload->network),
       index(its_index),
       batch(config.schedule.local_batch(index)),
       state(its_state),
       infers(config.workload->task == Task::infer),
+      subnormal_step(config.precision == Precision::fp16
+                         ? std::ldexp(fp16_subnormal_step / initial_loss_scale(config), overflows)
+                         : 0),
       rules(make_rules(network)),
       sampling(config, index, effort),
       samples(network, sampling, foreseen) {}
@@ -82,6 +87,29 @@ Plane Recomputation::get(Tensor tensor, int channel) {
     return {};
   }
   return step_.samples.read(tensor, cut_, channel, patch, first_, images_);
+}
+
+// Each is off by up to half a step, and all may be off the same way: an average pool hands a whole image one
+// gradient, and the smallest all round to zero. Beside any normal gradient, the relative tolerance covers
+// that.
+Plane Recomputation::as_terms(Plane gradients, const Shape& shape, std::int64_t terms) const {
+  constexpr int subnormal_steps = 1024;
+  const auto is_subnormal = [&](const Estimate& gradient) {
+    return std::abs(gradient.value) < subnormal_steps * step_.subnormal_step;
+  };
+  const double doubt = std::pow(step_.subnormal_step / 2 / doubt_allowance, 2) * static_cast<double>(terms);
+  const std::int64_t area = patch_of(shape).area();
+  for (std::int64_t first = 0; first < std::ssize(gradients); first += area) {
+    const std::span<Estimate> image = std::span(gradients).subspan(first, area);
+    if (!std::ranges::all_of(image, is_subnormal)) continue;
+    for (Estimate& gradient : image) gradient.doubt += doubt;
+  }
+  return gradients;
+}
+
+Plane Recomputation::gradient_terms(ValueId id, int channel) {
+  const Shape& shape = step_.network[id].shape;
+  return as_terms(gradient(id, channel), shape, step_.batch * shape.area());
 }
 
 Plane Recomputation::recompute(Tensor tensor, int channel) {

@@ -19,8 +19,8 @@ using Memo = std::map<MemoKey, Plane>;
 
 // What all recomputations of one step share.
 struct CheckedStep {
-  CheckedStep(const EngineConfig& its_config, std::int64_t its_index, const ModelState& its_state,
-              double effort, const std::set<Tensor>& foreseen);
+  CheckedStep(const EngineConfig& its_config, std::int64_t its_index, int overflows,
+              const ModelState& its_state, double effort, const std::set<Tensor>& foreseen);
 
   const EngineConfig& config;
   const Network& network;
@@ -28,6 +28,7 @@ struct CheckedStep {
   const int batch;          // this rank's
   const ModelState& state;  // before the step
   const bool infers;
+  const double subnormal_step;  // between the smallest gradients that the engine can store; 0 but in fp16
   const std::vector<std::unique_ptr<Rule>> rules;
   const Sampling sampling;
   Samples samples;
@@ -71,6 +72,11 @@ class Recomputation {
   Plane value(ValueId id, int channel) { return get({id, Signal::value}, channel); }
   Plane gradient(ValueId id, int channel) { return get({id, Signal::gradient}, channel); }
   Plane get(Tensor tensor, int channel);
+  // Gradients of this shape, that are about to be summed `terms` at a time. A kernel may sum them before or
+  // after it rounds them, which matters where they are subnormal in fp16.
+  [[nodiscard]] Plane as_terms(Plane gradients, const Shape& shape, std::int64_t terms) const;
+  // The same for a node's gradient, in a sum over all the batch's pixels.
+  Plane gradient_terms(ValueId id, int channel);
   // A value that is broadcast to `shape`, where it repeats along each axis on which it has one position.
   Plane repeated(ValueId id, int channel, const Shape& shape);
   // One of a batch norm's signals that the engine showed. It is 1 in a rehearsal.

@@ -11,9 +11,9 @@
 
 namespace cnnbench::check {
 
-StepCheck::StepCheck(const EngineConfig& config, std::int64_t step, const ModelState& state, double effort,
-                     const std::set<Tensor>& foreseen)
-    : step_(config, step, state, effort, foreseen),
+StepCheck::StepCheck(const EngineConfig& config, std::int64_t step, int overflows, const ModelState& state,
+                     double effort, const std::set<Tensor>& foreseen)
+    : step_(config, step, overflows, state, effort, foreseen),
       tensors_(step_.samples.tensors()),
       checks_(tensors_.size()) {
   if (tensors_.empty()) return;

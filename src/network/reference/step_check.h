@@ -13,9 +13,10 @@ namespace cnnbench::check {
 // statistics; or, in inference, the tensors and the stored outputs.
 class StepCheck {
  public:
-  // Plans for an engine that shows the `foreseen` tensors. With none, it only notes what is shown.
-  StepCheck(const EngineConfig& config, std::int64_t step, const ModelState& state, double effort,
-            const std::set<Tensor>& foreseen);
+  // Plans for an engine that shows the `foreseen` tensors. With none, it only notes what is shown. Each
+  // of the `overflows` before the step halved fp16's loss scale.
+  StepCheck(const EngineConfig& config, std::int64_t step, int overflows, const ModelState& state,
+            double effort, const std::set<Tensor>& foreseen);
 
   [[nodiscard]] Samples& probe() { return step_.samples; }
 

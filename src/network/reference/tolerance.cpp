@@ -10,11 +10,8 @@ namespace cnnbench::check {
 namespace {
 
 constexpr double fp32_roundoff = 0x1p-24;
-constexpr double fp16_subnormal_step = 0x1p-24;
 constexpr double least_loss_scale = 128;
 constexpr double outlier_allowance = 6;
-// Enough for four doubtful gradients in one sum to all go the other way. Of many, most do not.
-constexpr double doubt_allowance = 2;
 
 }  // namespace
 

@@ -9,6 +9,10 @@
 
 namespace cnnbench::check {
 
+inline constexpr double fp16_subnormal_step = 0x1p-24;
+// Enough for four doubtful gradients in one sum to all go the other way. Of many, most do not.
+inline constexpr double doubt_allowance = 2;
+
 // A value may be off by `relative` times the size of its terms, plus `absolute`.
 struct Tolerance {
   double relative = 0;

@@ -67,7 +67,7 @@ class BatchNormRule final : public Rule {
     return step.once_for_batch({self, gradient_sums_memo, channel}, [&] {
       Estimate dbias;
       const Estimate dweight = step.sum_over_batch(self, [&](Recomputation& chunk) {
-        Plane gradient = chunk.gradient(self, channel);
+        Plane gradient = chunk.gradient_terms(self, channel);
         for (const Estimate& image : sum_each_image(gradient, node.shape.area())) dbias += image.term();
         return std::move(gradient) * normalised(chunk, channel);
       });

@@ -20,8 +20,8 @@ class BiasRule final : public Rule {
 
   Plane parameter_gradient(Recomputation& step, int /*parameter*/,
                            const ParameterPiece& piece) const override {
-    return {
-        step.sum_over_batch(self, [&](Recomputation& chunk) { return chunk.gradient(self, piece.channel); })};
+    return {step.sum_over_batch(
+        self, [&](Recomputation& chunk) { return chunk.gradient_terms(self, piece.channel); })};
   }
 };
 

@@ -19,7 +19,8 @@ class BroadcastRule : public Rule {
     const bool own_channel = shape.channels == node.shape.channels;
     Plane sums = step.zeros(shape);
     for (int from = channel; from < (own_channel ? channel + 1 : node.shape.channels); ++from) {
-      const Plane terms = unsummed_gradient(readers, input, from);
+      const Plane terms = readers.as_terms(unsummed_gradient(readers, input, from), node.shape,
+                                           node.shape.values() / shape.values());
       for_each_pixel(readers, node.shape, [&](std::size_t out, int image, int y, int x) {
         sums[own.place(image, shape.height == 1 ? 0 : y, shape.width == 1 ? 0 : x)] += terms[out].term();
       });

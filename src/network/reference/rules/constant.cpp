@@ -27,7 +27,8 @@ class ConstantRule final : public ForwardRule {
                            const ParameterPiece& piece) const override {
     Plane sums(area());
     step.for_each_chunk(Cut::whole_batch, area(), [&](Recomputation& chunk) {
-      const Plane gradient = chunk.gradient(self, piece.channel);
+      const Plane gradient =
+          chunk.as_terms(chunk.gradient(self, piece.channel), node.shape, step.whole().batch);
       for (std::size_t i = 0; i < gradient.size(); ++i) sums[i % area()] += gradient[i].term();
     });
     return sums;

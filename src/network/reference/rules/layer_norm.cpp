@@ -50,7 +50,7 @@ class LayerNormRule final : public Rule {
 
   Plane parameter_gradient(Recomputation& step, int parameter, const ParameterPiece& piece) const override {
     return {step.sum_over_batch(self, [&](Recomputation& chunk) {
-      Plane gradient = chunk.gradient(self, piece.channel);
+      Plane gradient = chunk.gradient_terms(self, piece.channel);
       return parameter == 0 ? std::move(gradient) * normalised(chunk, piece.channel) : gradient;
     })};
   }

@@ -18,7 +18,7 @@ class ScaleRule final : public Rule {
   Plane parameter_gradient(Recomputation& step, int /*parameter*/,
                            const ParameterPiece& piece) const override {
     return {step.sum_over_batch(self, [&](Recomputation& chunk) {
-      return chunk.gradient(self, piece.channel) * chunk.value(source(), piece.channel);
+      return chunk.gradient_terms(self, piece.channel) * chunk.value(source(), piece.channel);
     })};
   }
 };
