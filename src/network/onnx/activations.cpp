@@ -12,19 +12,18 @@ namespace {
 
 using ops::Function;
 
-bool has_corner(const Operator& op) {
+bool is_one_of(const Operator& op, std::initializer_list<Function> functions) {
   const auto* activation = std::get_if<ops::Activation>(&op);
-  constexpr std::array cornered{Function::relu,       Function::relu6, Function::clip,
-                                Function::leaky_relu, Function::elu,   Function::hard_swish};
-  return activation != nullptr && std::ranges::count(cornered, activation->function) > 0;
+  return activation != nullptr && std::ranges::count(functions, activation->function) > 0;
+}
+
+bool has_corner(const Operator& op) {
+  return is_one_of(op, {Function::relu, Function::relu6, Function::clip, Function::leaky_relu, Function::elu,
+                        Function::hard_swish});
 }
 
 // A wave could vanish at every point that is tried.
-bool is_periodic(const Operator& op) {
-  const auto* activation = std::get_if<ops::Activation>(&op);
-  return activation != nullptr &&
-         (activation->function == Function::sin || activation->function == Function::cos);
-}
+bool is_periodic(const Operator& op) { return is_one_of(op, {Function::sin, Function::cos}); }
 
 bool is_arithmetic(const Operator& op) {
   return std::holds_alternative<ops::Activation>(op) || std::holds_alternative<ops::Add>(op) ||
