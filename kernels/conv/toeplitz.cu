@@ -11,7 +11,7 @@ namespace {
 constexpr int threads = Toeplitz::block.threads;
 constexpr int side = Toeplitz::side;
 constexpr int most_rows = Toeplitz::most_rows;
-constexpr int lanes = 8;
+[[maybe_unused]] constexpr int lanes = 8;  // before Ampere the kernel is empty
 constexpr int warp_channels = Toeplitz::slice_channels / (threads / warp_size);
 constexpr int diagonals = 16;
 
