@@ -347,8 +347,10 @@ TEST(Profile, TakesOffTheTimeInWhichBranchesRunSideBySide) {
   using compile::Stream;
   const std::vector<compile::Instruction> instructions{
       {}, {}, {.stream = Stream::side, .waits = {0}}, {.stream = Stream::side}, {.waits = {3}}};
-  EXPECT_THAT(overlapped_seconds(instructions, std::array{1.0, 5.0, 2.0, 4.0, 1.0}),
-              testing::ElementsAre(0, 0, 2, 3, 0));
+  constexpr std::array seconds{1.0, 5.0, 2.0, 4.0, 1.0};
+  EXPECT_THAT(overlapped_seconds(instructions, seconds, 9), testing::ElementsAre(0, 0, 2, 3, 0));
+  EXPECT_THAT(overlapped_seconds(instructions, seconds, 2.5), testing::ElementsAre(0, 0, 1, 1.5, 0));
+  EXPECT_THAT(overlapped_seconds(instructions, seconds, -1), testing::Each(0));
 }
 
 TEST(EmulatedEngine, AnOutputThatNoLossReadsIsNotTrained) {

@@ -113,16 +113,28 @@ std::vector<KernelProfile> GraphEngine::profile() {
     const auto launch = [&] { executable_.launch(instruction, step, stream().get()); };
     seconds.push_back(launches(instruction) ? gpu::seconds_of_each(stream().get(), launch) : 0);
   }
-  const std::vector<double> overlapped = overlapped_seconds(instructions, seconds);
+  const std::vector<double> overlapped =
+      overlapped_seconds(instructions, seconds, seconds_saved_by_branches(step));
   std::vector<KernelProfile> entries;
   for (std::size_t i = 0; i < instructions.size(); ++i) {
     if (!launches(instructions[i])) continue;
     entries.push_back(describe_launch(program(), instructions[i]));
     entries.back().seconds = seconds[i];
-    // Training's kernels each fill the card, so two at once save little.
-    if (config().workload->task == Task::infer) entries.back().overlapped_seconds = overlapped[i];
+    entries.back().overlapped_seconds = overlapped[i];
   }
   return entries;
+}
+
+// This is measured, since a wait for another stream takes time, and kernels that share the card slow each
+// other.
+double GraphEngine::seconds_saved_by_branches(const kernels::Step& step) {
+  // Training's kernels each fill the card, so two at once save little.
+  if (config().workload->task != Task::infer || finished_.empty()) return 0;
+  const double in_turn = gpu::seconds_of_each(stream().get(), [&] {
+    for (const Instruction& instruction : program().instructions)
+      executable_.launch(instruction, step, stream().get());
+  });
+  return in_turn - gpu::seconds_of_each(stream().get(), [&] { enqueue_instructions(step, nullptr); });
 }
 
 void GraphEngine::load_state(const ModelState& state) {
@@ -171,10 +183,15 @@ void GraphEngine::read_outputs(std::int64_t first_image, std::span<float> output
   }
 }
 
-// An instruction that is left out keeps its waits, since later ones count on them.
 void GraphEngine::enqueue_step(const kernels::Step& step, Probe* probe) {
   // A rank with no images adds zeros to the others' gradients, and takes the same update.
   if (step.batch == 0) model_.clear_gradients();
+  enqueue_instructions(step, probe);
+  kernels::close_step(step, stream().get());
+}
+
+// An instruction that is left out keeps its waits, since later ones count on them.
+void GraphEngine::enqueue_instructions(const kernels::Step& step, Probe* probe) {
   for (int index = 0; index < std::ssize(program().instructions); ++index) {
     const Instruction& instruction = program().instructions[index];
     enqueue_waits(instruction);
@@ -183,7 +200,6 @@ void GraphEngine::enqueue_step(const kernels::Step& step, Probe* probe) {
     if (const auto event = finished_.find(index); event != finished_.end())
       event->second.record(stream_of(instruction));
   }
-  kernels::close_step(step, stream().get());
 }
 
 void GraphEngine::enqueue_waits(const Instruction& instruction) const {

@@ -38,8 +38,10 @@ class GraphEngine final : public DeviceEngine {
   compile::CompiledStep compile(const GraphOptions& options);
   void load_state(const ModelState& state) override;
   void enqueue_step(const kernels::Step& step, Probe* probe) override;
+  void enqueue_instructions(const kernels::Step& step, Probe* probe);
   void enqueue_waits(const compile::Instruction& instruction) const;
   void show(const compile::Instruction& instruction, const kernels::Step& step, Probe& probe) const;
+  [[nodiscard]] double seconds_saved_by_branches(const kernels::Step& step);
   [[nodiscard]] cudaStream_t stream_of(const compile::Instruction& instruction) const;
   [[nodiscard]] TensorReader reader_of(const void* data, const compile::Tensor& tensor,
                                        float scale = 1) const;

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <numeric>
 
 namespace cnnbench::runtime {
 
@@ -49,7 +50,7 @@ std::int64_t int8_multiply_adds(const compile::StepGraph& graph) {
 }
 
 std::vector<double> overlapped_seconds(std::span<const compile::Instruction> instructions,
-                                       std::span<const double> seconds) {
+                                       std::span<const double> seconds, double saved) {
   std::map<compile::Stream, double> free;
   std::vector<double> ends;
   std::vector<double> overlapped;
@@ -62,6 +63,8 @@ std::vector<double> overlapped_seconds(std::span<const compile::Instruction> ins
     ends.push_back(free[instruction.stream] = start + own);
     latest = std::max(latest, ends.back());
   }
+  const double at_best = std::reduce(overlapped.begin(), overlapped.end());
+  for (double& part : overlapped) part *= at_best > 0 ? std::clamp(saved / at_best, 0.0, 1.0) : 0;
   return overlapped;
 }
 

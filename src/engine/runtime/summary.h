@@ -16,9 +16,10 @@ std::vector<KernelOccupancy> least_occupancy(const compile::Program& program,
 // All but its time.
 KernelProfile describe_launch(const compile::Program& program, const compile::Instruction& instruction);
 
-// Given each instruction's time, how much of that it would spend beside those before it, on the other stream.
+// Given each instruction's time, how much of that it spends beside those before it, on another stream. The
+// parts add up to no more than `saved`, the time that running side by side was seen to save.
 std::vector<double> overlapped_seconds(std::span<const compile::Instruction> instructions,
-                                       std::span<const double> seconds);
+                                       std::span<const double> seconds, double saved);
 
 // As EngineReport has them.
 std::int64_t int8_multiply_adds(const compile::StepGraph& graph);
