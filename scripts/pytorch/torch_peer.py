@@ -106,7 +106,8 @@ def platform(device: str) -> dict[str, Any]:
 def random_labels(network: nn.Module, pixels: Tensor) -> Tensor:
     """As cnnbench trains a file: its first output holds the logits, with a label for each of its pixels."""
     _, classes, *sides = first_output(network.eval()(pixels[:1])).shape
-    return torch.randint(classes, (len(pixels), *sides), device=pixels.device)
+    # One logit stands for two classes.
+    return torch.randint(max(classes, 2), (len(pixels), *sides), device=pixels.device)
 
 
 def set_up(peer: Entrant, network: nn.Module, device: str, exhaustive: bool) -> tuple[Tensor, Tensor | None]:

@@ -57,12 +57,18 @@ def first_output(outputs: Any) -> Tensor:
     return first_output(next(iter(outputs.values() if isinstance(outputs, dict) else outputs)))
 
 
+def cross_entropy(logits: Tensor, labels: Tensor) -> Tensor:
+    if logits.shape[1] == 1:
+        return functional.binary_cross_entropy_with_logits(logits[:, 0], labels.to(logits.dtype))
+    return functional.cross_entropy(logits, labels)
+
+
 class Trainer:
     def __init__(self, network: nn.Module, precision: str, learning_rate: float) -> None:
         self.precision = precision
         self.loss_scale = FP16_LOSS_SCALE if precision == "fp16" else 1
         self.optimizer = torch.optim.SGD(network.parameters(), lr=learning_rate / self.loss_scale)
-        self.loss: Callable[[Tensor, Tensor], Tensor] = lambda pixels, labels: functional.cross_entropy(
+        self.loss: Callable[[Tensor, Tensor], Tensor] = lambda pixels, labels: cross_entropy(
             first_output(network(pixels)), labels
         )
 

@@ -157,16 +157,40 @@ def test_a_file_and_its_input_size_reach_each_runs_own_process(build_folder, tmp
     assert first["workload"].startswith("a, b@")
 
 
-def test_training_a_file_descends_onnx_runtimes_loss_as_its_gradient_says(cnnbench, tmp_path):
-    model, rate, dump = classifier(), 0.01, tmp_path / "dump"
+def mask():
+    g = Graph()
+    features = g.op("Tanh", g.op("Conv", g.input, g.weight(8, 3, 3, 3)))
+    return g.model(g.op("Conv", features, g.weight(1, 8, 1, 1), g.weight(1)))
+
+
+def cross_entropy(logits, labels):
+    return np.log(np.exp(logits).sum(1)) - logits[range(len(labels)), labels]
+
+
+def binary_cross_entropy(logits, labels):
+    assert set(labels.flat) == {0, 1}
+    return np.logaddexp(0, logits[:, 0]) - logits[:, 0] * labels
+
+
+@pytest.mark.parametrize(
+    ("build", "losses", "name"),
+    [
+        (classifier, cross_entropy, "the cross-entropy"),
+        (mask, binary_cross_entropy, "the binary cross-entropy"),
+    ],
+)
+def test_training_a_file_descends_onnx_runtimes_loss_as_its_gradient_says(
+    cnnbench, tmp_path, build, losses, name
+):
+    model, rate, dump = build(), 0.01, tmp_path / "dump"
     done = cnnbench(model, "--task=train", f"--learning-rate={rate}", batch=3)
     assert done.returncode == 0, done.stderr
     assert "no batch norm" in done.stderr
-    assert "cross-entropy" in done.stderr
+    assert name in done.stderr
 
     def loss():
         logits = runtime_output(model, np.load(dump / "input.npy")).astype(np.float64)
-        return np.mean(np.log(np.exp(logits).sum(1)) - logits[range(3), np.load(dump / "labels.npy")])
+        return losses(logits, np.load(dump / "labels.npy")).mean()
 
     first_loss, squared_change = loss(), 0
     assert np.load(dump / "loss.npy") == pytest.approx([first_loss], rel=1e-5)

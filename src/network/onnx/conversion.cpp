@@ -56,6 +56,8 @@ class Conversion {
     if (outputs.empty()) throw Error("none of its outputs depends on its input");
     if (outputs == std::vector{network_input} && !model.notes.empty())
       throw Error("it is all post-processing, which cnnbench leaves out. Use the model that comes before it");
+    model.has_one_logit = draft_.trains() && draft_[outputs.front()].shape.channels == 1;
+    if (model.has_one_logit) outputs.front() = as_two_classes(outputs.front());
     std::tie(model.network, model.weights) = draft_.finish(outputs);
     if (is_quantized(model.network)) {
       QuantizedModel marked = with_int8_convolutions(model.network, model.weights);
@@ -79,6 +81,12 @@ class Conversion {
     const bool classes_match = output.rank() > 1 && draft_[output.node].shape.channels == output.dims[1];
     return output.layout.is_identity() && (classes_match || !draft_.trains()) ? output.node
                                                                               : node_of(draft_, output);
+  }
+
+  // The binary cross-entropy of a logit is the cross-entropy of two logits, of which the first is zero.
+  ValueId as_two_classes(ValueId logit) {
+    const ValueId zero = draft_.add(ops::Activation{ops::Function::affine, 0, 0}, {logit});
+    return draft_.add(ops::Concat{}, {zero, logit});
   }
 
   // Those that are computed. A sequence gives one for each of its tensors.

@@ -11,7 +11,8 @@ namespace cnnbench::onnx {
 struct ConvertedModel {
   Network network;
   ModelState weights;
-  Dims output_dimensions;  // of one image's first output
+  Dims output_dimensions;      // of one image's first output
+  bool has_one_logit = false;  // in training, where the network then gives it a second class
   std::vector<ModelInput> inputs;
   std::uint32_t hash = 0;
   std::vector<std::string> notes;  // for the user

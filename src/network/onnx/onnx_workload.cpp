@@ -27,21 +27,20 @@ std::string model_bytes(const std::filesystem::path& path) {
   return bytes;
 }
 
-void prepare_for_training(Workload& workload) {
+void prepare_for_training(Workload& workload, bool has_one_logit) {
   const Network& network = workload.network;
   const Node& logits = network[network.logits()];
-  if (network.classes() < 2 || !logits.has_gradient) {
-    throw UsageError(
-        "--task train needs a first output of logits, for two classes or more, that its weights lead to");
-  }
+  if (!logits.has_gradient) throw UsageError("--task train needs a first output that its weights lead to");
   for (const Node& node : network.nodes) {
     if (!trains(node.op))
       throw UsageError(fmt::format(
           "cnnbench has no backward pass for {}, so the file runs only with --task infer", node.describe()));
   }
   workload.notes.push_back(fmt::format(
-      "The loss is the cross-entropy of the first output, taken as logits of {} classes, with {}.",
-      network.classes(),
+      "The loss is the {}, with {}.",
+      has_one_logit ? "binary cross-entropy of the first output, taken as a logit"
+                    : fmt::format("cross-entropy of the first output, taken as logits of {} classes",
+                                  network.classes()),
       network.labels_per_image() == 1
           ? "one random label an image"
           : fmt::format("a random label for each of its {} positions", network.labels_per_image())));
@@ -88,7 +87,7 @@ Workload workload_of(const std::filesystem::path& path, const OnnxOptions& optio
   if (options.task == Task::infer) {
     workload = for_inference(std::move(workload));
   } else {
-    prepare_for_training(workload);
+    prepare_for_training(workload, model.has_one_logit);
   }
   workload.default_images = std::max<std::int64_t>(images_in_megabytes(workload, megabytes), batch);
   return workload;

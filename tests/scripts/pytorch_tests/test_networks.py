@@ -1,7 +1,7 @@
 import pytest
 import torch
 from pytorch.torch_networks import build_network, random_batch
-from pytorch.torch_training import Trainer
+from pytorch.torch_training import Trainer, cross_entropy
 from pytorch.workloads import TRAINING_WORKLOADS
 
 PARAMETERS = {
@@ -56,3 +56,9 @@ def test_unets_loss_is_the_mean_over_its_pixels():
     pixels, labels = (values[..., :16, :32] for values in random_batch("unet", 2, "cpu"))
     expected = -network(pixels).log_softmax(1).gather(1, labels[:, None]).mean()
     assert Trainer(network, "fp32", 0.1).step(pixels, labels).item() == pytest.approx(expected.item())
+
+
+def test_one_logit_has_the_loss_of_two_whose_first_is_zero():
+    logit, labels = torch.linspace(-2, 3, 6).view(2, 1, 3), torch.tensor([[0, 1, 1], [1, 0, 0]])
+    both = torch.cat([torch.zeros_like(logit), logit], 1)
+    assert cross_entropy(logit, labels).item() == pytest.approx(cross_entropy(both, labels).item())
