@@ -11,7 +11,6 @@ namespace {
 constexpr int threads = Toeplitz::block.threads;
 constexpr int side = Toeplitz::side;
 constexpr int most_rows = Toeplitz::most_rows;
-[[maybe_unused]] constexpr int lanes = 8;  // before Ampere the kernel is empty
 constexpr int warp_channels = Toeplitz::slice_channels / (threads / warp_size);
 constexpr int diagonals = 16;
 
@@ -83,7 +82,7 @@ class ToeplitzTile {
     for (int part = 0; part < 4; ++part) {
       layers::Floats<T> two_pixels;
 #pragma unroll
-      for (int i = 0; i < lanes; ++i)
+      for (int i = 0; i < layers::lanes<T>; ++i)
         two_pixels.at[i] = sums[i % warp_channels][part % 2][part / 2 * 2 + i / warp_channels];
       *sums_of(warp, part / 2 * 8 + lane / 4, part % 2 * 8 + lane % 4 * 2) = layers::pack<T>(two_pixels);
     }
@@ -114,7 +113,7 @@ class ToeplitzTile {
   template <class All>
   __device__ __forceinline__ void store(const StridedTensor& tensor, All& values) const {
     values.for_each([&](int row, int /*column*/, layers::Floats<T>& own) {
-      layers::keep_lanes(own, task_.used_channels - vector(0) * lanes);
+      layers::keep_lanes(own, task_.used_channels - vector(0) * layers::lanes<T>);
       store_if(address(tensor, row), layers::pack<T>(own), has(row));
     });
   }
@@ -135,7 +134,7 @@ class ToeplitzTile {
     return blockIdx.x * slice_vectors + thread_ % slice_vectors;
   }
   [[nodiscard]] __device__ __forceinline__ bool has_channels() const {
-    return own_vector() * lanes < task_.problem.channels;
+    return own_vector() * layers::lanes<T> < task_.problem.channels;
   }
   [[nodiscard]] __device__ __forceinline__ unsigned x() const { return thread_ / slice_vectors % side; }
   [[nodiscard]] __device__ __forceinline__ unsigned y_of(int row) const {
